@@ -1,0 +1,43 @@
+"""gmir's generic back end. `docs/python.md` describes this interface.
+
+module = mir.read("saxpy.mir")
+binary = mir.compile(module, target="spirv64")
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mir.errors import CompileError, Diagnostic, UsageError
+    from mir.ir import opcodes, types
+    from mir.ir.module import Module
+    from mir.ir.module_builder import ModuleBuilder as Builder
+    from mir.ir.views import edit
+    from mir.pipeline import compile, transform
+    from mir.text.reading import parse, read
+
+__all__ = [
+    "Builder", "CompileError", "Diagnostic", "Module", "UsageError", "compile", "edit", "opcodes",
+    "parse", "read", "transform", "types",
+]  # fmt: skip
+__version__ = "0.1.0"
+
+# Nothing is imported until it is used, so that small jobs start quickly.
+_HOMES = {
+    **dict.fromkeys(("CompileError", "Diagnostic", "UsageError"), "mir.errors"),
+    **dict.fromkeys(("compile", "transform"), "mir.pipeline"),
+    **dict.fromkeys(("parse", "read"), "mir.text.reading"),
+    "Builder": "mir.ir.module_builder",
+    "Module": "mir.ir.module",
+    "edit": "mir.ir.views",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("opcodes", "types"):
+        return importlib.import_module(f"mir.ir.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mir' has no attribute '{name}'")
+    return getattr(
+        importlib.import_module(_HOMES[name]), "ModuleBuilder" if name == "Builder" else name
+    )

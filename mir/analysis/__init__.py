@@ -1,0 +1,1 @@
+"""Facts about code: control flow, dominance, uses, banks, and whether it is well formed."""

@@ -1,0 +1,66 @@
+"""The options that every command that compiles takes, and reading and writing its files."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from mir.errors import UsageError
+from mir.files import write_atomically
+from mir.ir.module import Module
+from mir.options import Options
+from mir.target import MODULES, find_target
+from mir.text.reading import parse, read
+
+
+def add_compile_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-t", "--target", help=f"{', '.join(MODULES)}; the default follows the module's triple")
+    add("-O", dest="optimize", choices=("0", "1"), help="-O0 does only what the target needs")
+    add("--entry", metavar="NAME", help="keep only this function, as a kernel, and what it uses")
+    add("--local-size", metavar="X[,Y[,Z]]", help="fix the work-group size")
+    add("--input-triple", metavar="TRIPLE", help="whose address-space numbers the input uses")
+    add("--spirv-version", metavar="V", help="1.0 to 1.6; the default is the lowest that will do")
+    add("-g", dest="debug", action="store_const", const=True, help="add source lines to SPIR-V")
+    add(
+        "--disable-rule",
+        dest="disabled_rules",
+        action="append",
+        metavar="NAME",
+        help="do without a rule",
+    )
+
+
+def compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments for `mir.compile`."""
+    if arguments.target is not None:
+        find_target(arguments.target)
+    return Options.checked(
+        **{field: getattr(arguments, field) for field in Options._fields}
+    )._asdict()
+
+
+def read_input(name: str, arguments: argparse.Namespace) -> Module:
+    if name == "-":
+        return parse(sys.stdin.buffer.read(), "<stdin>", arguments.input_triple, arguments.target)
+    return read(name, arguments.input_triple, arguments.target)
+
+
+def refuse_overwriting(output: str, name: str) -> None:
+    if (
+        "-" not in (output, name)
+        and Path(output).exists()
+        and Path(name).exists()
+        and Path(output).samefile(name)
+    ):
+        raise UsageError(f"the output '{output}' is an input")
+
+
+def write_output(output: str, data: bytes) -> None:
+    if output == "-":
+        sys.stdout.buffer.write(data)
+        return
+    try:
+        write_atomically(Path(output), data)
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write it: {error.strerror}", output) from None

@@ -1,0 +1,114 @@
+"""Compile .mir, .ll or .bc files. With several, -o names a folder."""
+
+import argparse
+import functools
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from mir.cli import BUG, OK, describe
+from mir.cli.common import (
+    add_compile_options,
+    compile_options,
+    read_input,
+    refuse_overwriting,
+    write_output,
+)
+from mir.errors import UsageError
+from mir.jit import tier
+from mir.pipeline import compile
+from mir.target import target_of
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="a file, or - for standard input")
+    add("-o", "--output", metavar="OUT", help="a file, a folder, or - for standard output")
+    add("-S", dest="assembly", action="store_true", help="write assembly text")
+    add("--validate", action="store_true", help="check the result with the target's validator")
+    add("-j", "--jobs", type=int, default=1, metavar="N", help="compile N files at a time")
+    add_compile_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    inputs, jobs = arguments.inputs, min(arguments.jobs, len(arguments.inputs))
+    compile_options(arguments)
+    if jobs < 1:
+        raise UsageError("-j needs a number from 1 up")
+    _check_names(arguments)
+    size = sum(os.path.getsize(name) for name in inputs if os.path.isfile(name))
+    work = functools.partial(_compile_one, arguments, size // jobs)
+    if jobs == 1:
+        return _report(map(work, inputs))
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
+        return _report(pool.map(work, inputs, chunksize=1 + len(inputs) // (8 * jobs)))
+
+
+def _is_folder(arguments: argparse.Namespace) -> bool:
+    output = arguments.output
+    return (
+        len(arguments.inputs) > 1
+        or output is None
+        or output.endswith(("/", os.sep))
+        or os.path.isdir(output)
+    )
+
+
+def _check_names(arguments: argparse.Namespace) -> None:
+    inputs = arguments.inputs
+    if len(inputs) > 1 and (arguments.output == "-" or "-" in inputs):
+        raise UsageError("standard input and output take one file only")
+    if inputs == ["-"] and arguments.output and _is_folder(arguments):
+        raise UsageError("standard input has no name, so -o must name a file")
+    stems: dict[str, str] = {}
+    for name in inputs:
+        if (stem := Path(name).stem) in stems:
+            raise UsageError(f"'{stems[stem]}' and '{name}' would have the same output name")
+        stems[stem] = name
+
+
+def _output_for(name: str, suffix: str, arguments: argparse.Namespace) -> str:
+    if name == "-" or not _is_folder(arguments):
+        return arguments.output or "-"
+    folder = Path(arguments.output or "")
+    folder.mkdir(parents=True, exist_ok=True)
+    return str(folder / (Path(name).stem + suffix))
+
+
+def _compile_one(arguments: argparse.Namespace, batch_size: int, name: str) -> tuple[int, str]:
+    """Returns the exit status and the message."""
+    tier.expect(batch_size - tier.bytes_read)
+    try:
+        module = read_input(name, arguments)
+        data = compile(module, **compile_options(arguments))
+        module.options = module.options._replace(target=arguments.target or module.options.target)
+        target = target_of(module)
+        if arguments.validate and (complaint := target.validate(data)):
+            return (
+                BUG,
+                f"{name}: internal error: invalid output, which is a bug in gmir\n{complaint}",
+            )
+        output = _output_for(
+            name, target.assembly_suffix if arguments.assembly else target.suffix, arguments
+        )
+        refuse_overwriting(output, name)
+        write_output(output, target.disassemble(data).encode() if arguments.assembly else data)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        status, message = describe(error)
+        return status, message.replace("gmir", name, 1) if status == BUG else message
+    return OK, ""
+
+
+def _report(outcomes: Iterable[tuple[int, str]]) -> int:
+    worst = OK
+    for status, message in outcomes:
+        worst = max(worst, status)
+        if message:
+            print(message, file=sys.stderr)
+    return worst

@@ -1,0 +1,1 @@
+"""The intermediate representation: types, opcodes, instruction columns, views and the builder."""

@@ -1,0 +1,1 @@
+"""The passes. Each takes a module and replaces its code."""

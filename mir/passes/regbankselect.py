@@ -1,0 +1,120 @@
+"""Puts every register on a bank, and copies between banks where an instruction needs another."""
+
+from mir.analysis.banks import ACCESSED, DECLARED, FREE, TIED, BankModel, Banks
+from mir.ir import opcodes as op
+from mir.ir.builder import Builder
+from mir.ir.code import Code
+from mir.ir.context import Context
+from mir.ir.module import Module
+from mir.ir.opcode import IS_FUNCTION
+from mir.ir.shapes import Shape
+from mir.ir.types import INT, Bank, Type
+from mir.ir.values import Register, Value
+from mir.jit import Table, cold, hot_loop
+from mir.rewrite.templates import Stamper, Templates
+from mir.tables import Memo
+
+IS_CONSTANT = -1  # in place of a bank: a constant is on whichever is wanted
+
+
+class BankSelector(BankModel):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.templates = Templates(context)
+        self.known = Memo()  # by shape, and each value's bank and declared bank
+
+    def place(self, type: Type, bank: Bank) -> Type:
+        """The type on a bank. None leaves the choice to the target."""
+        return type.on(bank or INT)
+
+    def run(self, module: Module) -> None:
+        banks = Banks(module, self)
+        sweep = _Sweep(self, module, banks)
+        _assign_all(sweep)
+        module.functions = {name: banks.signature(each) for name, each in module.functions.items()}
+        sweep.stamper.finish_into(module)
+
+    def record(self, b: Builder, shape: Shape, found: list[int], declared: list[int]) -> int:
+        needs = self.needs_for(shape)
+        banks = [None if number == IS_CONSTANT else self.banks[number] for number in found]
+        tied = next(
+            (bank for bank, need in zip(banks, needs, strict=True) if bank and need == TIED), None
+        )
+        if ACCESSED in needs and found[0] == IS_CONSTANT:
+            banks[0] = self.accessed(shape, banks[needs.index(ACCESSED)])
+        wanted: list[Type] = []
+        for index, (type, need) in enumerate(zip(shape.types, needs, strict=True)):
+            if need == ACCESSED:
+                need = self.pointee(shape, wanted[0].bank)
+            elif isinstance(need, int):
+                need = {FREE: banks[index], TIED: tied, DECLARED: self.banks[declared[index]]}[need]
+            wanted.append(self.place(type, need))
+        bound = [
+            Register(type if number == IS_CONSTANT else self.place(type, bank))
+            for type, number, bank in zip(wanted, found, banks, strict=True)
+        ]
+        count = len(shape.results)
+
+        def moved(value: Value, type: Type) -> Value:
+            return value if value.type is type else b.build(op.COPY, [type], [value])[0]
+
+        operands = list(map(moved, bound[count:], wanted[count:]))
+        results = b.insert(
+            shape._replace(results=tuple(wanted[:count]), operands=tuple(wanted[count:])), operands
+        )
+        pairs = [
+            (register, moved(value, register.type))
+            for register, value in zip(bound, results, strict=False)
+        ]
+        return self.templates.record(b, bound, pairs, shape.opcode.group)
+
+
+class _Sweep(Table):
+    code: Code
+    banks: Banks
+    known: Memo
+    stamper: Stamper
+
+    def __init__(self, selector: BankSelector, module: Module, banks: Banks) -> None:
+        self.selector, self.layout, self.code, self.banks = (
+            selector,
+            module.layout,
+            module.code,
+            banks,
+        )
+        self.known, self.stamper = (
+            selector.known,
+            Stamper(selector.templates, self.code.successor()),
+        )
+
+    @cold
+    def record(self, key: int) -> int:
+        shape, *banks = self.known[key]
+        return self.selector.record(
+            Builder(self.layout), self.code.shapes[shape], banks[::2], banks[1::2]
+        )
+
+    def find_template(self, inst: int, function: int) -> int:
+        code, banks, known = self.code, self.banks, self.known
+        known.add(code.shape[inst])
+        for at in range(
+            code.first[inst], code.first[inst] + code.shapes.types.size(code.shape[inst])
+        ):
+            known.add(banks.of(code.values[at]) if code.values[at] > 0 else IS_CONSTANT)
+            slot = banks.slot(inst, at, function) if banks.need(inst, at) == DECLARED else -1
+            known.add(banks.of_slot(slot) if slot >= 0 else 0)
+        key = known.key()
+        if not known.values[key]:
+            known.values[key] = self.record(key)
+        return known.values[key]
+
+
+@hot_loop
+def _assign_all(sweep: _Sweep) -> None:
+    code, function = sweep.code, 0
+    for inst in range(code.length()):
+        if code.has(inst, IS_FUNCTION):
+            function = code.operand(inst, 0)
+        template = sweep.find_template(inst, function)
+        sweep.stamper.bind(code, inst)
+        sweep.stamper.stamp(template, code.origin[inst])

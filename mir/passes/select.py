@@ -1,0 +1,84 @@
+"""Instruction selection: a target's rules replace each generic instruction by its own."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from mir.errors import Refusal
+from mir.ir import opcodes as op
+from mir.ir.builder import Builder
+from mir.ir.context import Context
+from mir.ir.module import Module
+from mir.ir.opcode import OPCODES, Opcode
+from mir.ir.shapes import Shape
+from mir.ir.types import Bank
+from mir.ir.values import Value
+from mir.rewrite.rewriter import Rewriter, Rule, as_values
+
+RuleFunction = TypeVar("RuleFunction", bound=Callable[..., Any])
+Condition = Callable[[Shape], bool]
+
+
+def is_selected(shape: Shape) -> bool:
+    return (
+        shape.opcode in (op.FUNCTION, op.BLOCK)
+        or OPCODES.get(shape.opcode.name) is not shape.opcode
+    )
+
+
+class Selector:
+    """A target's selection rules. The first one that applies is used."""
+
+    def __init__(self, builder: Callable[[Module], Callable[[], Builder]]) -> None:
+        self.builder_for = builder
+        self.rules: dict[Opcode, list[tuple[Rule, Bank, Condition | None]]] = {}
+
+    def rule(
+        self, *opcodes: Opcode, bank: Bank = None, when: Condition | None = None
+    ) -> Callable[[RuleFunction], RuleFunction]:
+        """`bank` is that of the first operand."""
+
+        def register(function: RuleFunction) -> RuleFunction:
+            rule = Rule(function, "selection", opcodes)
+            for opcode in opcodes:
+                self.rules.setdefault(opcode, []).append((rule, bank, when))
+            return function
+
+        return register
+
+    def all_rules(self) -> Iterable[Rule]:
+        return dict.fromkeys(rule for listed in self.rules.values() for rule, _, _ in listed)
+
+    def run(self, module: Module) -> None:
+        context, options = module.context, module.options._replace(entry=None, local_size=None)
+        key = self, module.layout, options
+        make = self.builder_for(module)
+        context.cache(
+            key, lambda: _Selection(context, self, make, options.disabled_rules or ())
+        ).run(module)
+
+
+class _Selection(Rewriter):
+    def __init__(
+        self,
+        context: Context,
+        selector: Selector,
+        make: Callable[[], Builder],
+        disabled: tuple[str, ...],
+    ) -> None:
+        super().__init__(context)
+        self.selector, self.make, self.disabled = selector, make, disabled
+
+    def keeps(self, shape: Shape) -> bool:
+        return is_selected(shape)
+
+    def builder(self) -> Builder:
+        return self.make()
+
+    def rewrite(self, b: Builder, shape: Shape, operands: list[Value]) -> Sequence[Value]:
+        for rule, bank, when in self.selector.rules.get(shape.opcode, ()):
+            fits = bank is None or shape.operands[0].bank == bank
+            if fits and (when is None or when(shape)) and rule.name not in self.disabled:
+                return as_values(rule.function(b, *operands))
+        if shape.opcode in op.INTRINSICS:
+            raise Refusal(f"this target has no built-in @{shape.attributes[0]}")
+        raise Refusal(f"cannot select {shape}: this target has no rule for it")

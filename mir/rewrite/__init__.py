@@ -1,0 +1,1 @@
+"""Rules, recorded once a shape as templates, and the hot loops that stamp them."""

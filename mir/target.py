@@ -1,0 +1,62 @@
+"""What the generic back end knows of a target. Targets are imported by name, when first needed."""
+
+import functools
+import importlib
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import attrs
+
+from mir.errors import UsageError, did_you_mean
+
+if TYPE_CHECKING:
+    from mir.ir.module import Module
+    from mir.ir.opcode import Opcode
+    from mir.ir.shapes import Shape
+    from mir.rewrite.rewriter import Rule
+
+Pass = Callable[["Module"], None]
+
+# Each target's module, which has a dictionary TARGETS.
+MODULES = {"spirv64": "targets.spirv.target", "spirv32": "targets.spirv.target"}
+DEFAULT_TARGET = "spirv64"
+
+
+@attrs.define(eq=False)
+class Target:
+    name: str
+    suffix: str
+    assembly_suffix: str
+    pipeline: "Callable[[Module], dict[str, Sequence[Pass]]]"  # the passes of each stage
+    combines: "Callable[[], Sequence[Rule]]"
+    is_legal: "Callable[[Shape], bool]"
+    opcode: "Callable[[str], Opcode | None]"  # a selected instruction's, by name
+    emit: "Callable[[Module], bytes]"
+    disassemble: Callable[[bytes], str]
+    validate: Callable[[bytes], str | None]  # gives the validator's complaint
+
+
+@functools.cache
+def find_target(name: str) -> Target:
+    if name not in MODULES:
+        advice = did_you_mean(name, MODULES) or f"choose from {', '.join(MODULES)}"
+        raise UsageError(f"unknown target '{name}'; {advice}")
+    target: Target = importlib.import_module(MODULES[name]).TARGETS[name]
+    return target
+
+
+def target_of(module: "Module") -> Target:
+    """The target that the options name, else the one that the triple does, else the default."""
+    return find_target(module.options.target or _named_by(module) or DEFAULT_TARGET)
+
+
+def _named_by(module: "Module") -> str | None:
+    triple = module.layout.triple
+    architecture = triple.partition("-")[0]
+    if architecture == "spir" or architecture.startswith("spirv32"):
+        return "spirv32"
+    name = {"dxil": "dxil", "amdgcn": "amdgpu"}.get(architecture, "vulkan" * ("vulkan" in triple))
+    if name and name not in MODULES:
+        message = f"the triple '{triple}' names the target {name}, which gmir does not have"
+        raise module.source.error(1, message, f"choose one with -t: {', '.join(MODULES)}")
+    return name or None

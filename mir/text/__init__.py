@@ -1,0 +1,1 @@
+"""Reading LLVM IR and MIR, and printing MIR."""

@@ -1,0 +1,39 @@
+"""Calls to built-ins become generic operations when they are read, whatever their spelling.
+
+One that has no generic opcode keeps its name, as a G_INTRINSIC, for a target to select or refuse.
+"""
+
+from mir.ir.builder import Builder
+from mir.ir.values import Value
+from mir.text.builtins.call import Call
+
+__all__ = ["Call", "is_annotation", "is_builtin", "translate_builtin"]
+
+ANNOTATIONS = (
+    *("llvm.dbg.", "llvm.lifetime.", "llvm.invariant.", "llvm.assume", "llvm.donothing"),
+    *("llvm.experimental.noalias.scope.decl", "llvm.experimental.convergence.", "llvm.sideeffect"),
+    *("llvm.var.annotation", "llvm.prefetch", "llvm.fake.use", "llvm.pseudoprobe"),
+)
+
+
+def is_annotation(name: str) -> bool:
+    """Whether a call is only a hint, which changes no value."""
+    return name.startswith(ANNOTATIONS)
+
+
+def is_builtin(name: str) -> bool:
+    if name.startswith("llvm."):
+        return True
+    from mir.text.builtins import opencl
+
+    return opencl.is_builtin(name)
+
+
+def translate_builtin(b: Builder, call: Call) -> list[Value]:
+    if is_annotation(call.name):
+        return [b.undef(type.plain) for type in call.results]
+    if call.name.startswith("llvm."):
+        from mir.text.builtins.llvm import translate
+    else:
+        from mir.text.builtins.opencl import translate
+    return call.check_results(translate(b, call))

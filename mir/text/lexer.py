@@ -1,0 +1,288 @@
+"""Splits text into statements, and each statement into its form and its words.
+
+The words are the names and the numbers. The form is what is left, so `%a = add i32 %b, 1` and
+`%c = add i32 %a, 7` share one, and Python parses only the first. Whatever is outside of function
+bodies is only delimited, as an entity.
+"""
+
+from mir.jit import Column, Table, column, hot_loop
+from mir.tables import Interner, Lists
+
+NEWLINE, SPACE, BANG, QUOTE, HASH, PERCENT, COMMA, DOT, ZERO, COLON, SEMICOLON, AT = (
+    b'\n !"#%,.0:;@'
+)
+PLUS, MINUS, OPEN_BRACE, CLOSE_BRACE, OPEN_PARENTHESIS = b"+-{}("
+OTHER, BLANK, OPENS, CLOSES, SIGIL, DIGIT, LETTER = range(7)  # DIGIT and above make up names
+
+
+def _classify(character: str) -> int:
+    if character.isdigit() and character.isascii():
+        return DIGIT
+    if character.isalpha() or character in "_.$-" or not character.isascii():
+        return LETTER
+    kinds = {" \t\r\f\v": BLANK, "([{": OPENS, ")]}": CLOSES, "%@": SIGIL}
+    return next((kind for characters, kind in kinds.items() if character in characters), OTHER)
+
+
+CLASSES = bytes(_classify(chr(byte)) for byte in range(256))
+
+
+class Vocabulary(Table):
+    """The forms and words seen so far, in any module."""
+
+    forms: Interner
+    words: Interner
+
+    def __init__(self) -> None:
+        self.forms, self.words = Interner(), Interner()
+        self._numbers: dict[str, int] = {}
+
+    def spelling(self, word: int) -> str:
+        """One character a byte, as the scanner has it."""
+        return "".join(map(chr, self.words[word]))
+
+    def word(self, spelling: str) -> int:
+        if spelling not in self._numbers:
+            self.words.items.extend(map(ord, spelling))
+            self._numbers[spelling] = self.words.intern()
+        return self._numbers[spelling]
+
+
+class Lexer(Table):
+    text: bytes  # it ends in a newline, so that no loop needs another test for the end
+    classes: bytes
+    keywords: bytes
+    forms: Interner
+    words: Interner
+    is_mir: int
+    line: int
+
+    # By statement, from 1
+    form: Column
+    start: Column
+    end: Column
+    first_line: Column
+    statement_words: Lists
+    word_start: Column  # beside `statement_words.items`
+
+    # By entity. Its body is the statements from its `first_statement` to the next entity's.
+    entity_start: Column
+    entity_end: Column
+    entity_line: Column
+    first_statement: Column
+    metadata_start: Column  # of each line such as `!7 = ...`
+
+    def __init__(self, text: bytes, vocabulary: Vocabulary, is_mir: bool) -> None:
+        self.text, self.classes, self.is_mir, self.line = text, CLASSES, is_mir, 1
+        self.keywords = KEYWORDS
+        self.forms, self.words = vocabulary.forms, vocabulary.words
+        self.form, self.start, self.end, self.first_line = (column([0]) for _ in range(4))
+        self.statement_words, self.word_start, self.metadata_start = Lists(), column(), column()
+        self.entity_start, self.entity_end, self.entity_line = column(), column(), column()
+        self.first_statement = column()
+
+    def kind(self, at: int) -> int:
+        return self.classes[self.text[at]]
+
+    def starts_with(self, at: int, keyword: int) -> bool:
+        while self.keywords[keyword] != SPACE:
+            if self.text[at] != self.keywords[keyword]:
+                return False
+            at, keyword = at + 1, keyword + 1
+        return True
+
+    def skip_line(self, at: int) -> int:
+        while self.text[at] != NEWLINE:
+            at += 1
+        return at
+
+    def skip_string(self, at: int) -> int:
+        at += 1
+        while self.text[at] != QUOTE and self.text[at] != NEWLINE:
+            at += 1
+        return at + (self.text[at] == QUOTE)
+
+    def skip_name(self, at: int) -> int:
+        if self.text[at] == QUOTE:
+            return self.skip_string(at)
+        while self.kind(at) >= DIGIT:
+            at += 1
+        return at
+
+    def skip_digits(self, at: int) -> int:
+        while self.kind(at) == DIGIT:
+            at += 1
+        return at
+
+    def skip_blanks(self, at: int, end: int) -> int:
+        """Skip spaces, empty lines, comments and LLVM's debug records."""
+        while at < end:
+            character = self.text[at]
+            if character in (SEMICOLON, HASH):
+                at = self.skip_line(at)
+            elif character == NEWLINE or self.classes[character] == BLANK:
+                self.line += character == NEWLINE
+                at += 1
+            else:
+                break
+        return at
+
+    def add_word(self, sigil: int, place: int, start: int, end: int) -> None:
+        self.words.add(sigil)
+        for at in range(start, end):
+            if self.text[at] != QUOTE:
+                self.words.add(self.text[at])
+        self.statement_words.add(self.words.intern())
+        self.word_start.append(place)
+        self.forms.add(sigil)
+
+    def lex_name(self, sigil: int, place: int, start: int) -> int:
+        end = significant = self.skip_name(start)
+        if self.is_mir and (self.starts_with(start, BLOCK) or self.starts_with(start, STACK)):
+            number = start  # in `bb.1.loop`, only `bb.1` counts
+            while self.text[number] != DOT:
+                number += 1
+            if self.kind(number + 1) == DIGIT and self.text[self.skip_digits(number + 1)] == DOT:
+                significant = self.skip_digits(number + 1)
+        self.add_word(sigil, place, start, significant)
+        return end
+
+    def lex_number(self, start: int) -> int:
+        end = start
+        while self.kind(end) >= DIGIT or self.text[end] == PLUS:
+            end += 1
+        self.add_word(ZERO, start, start, end)
+        return end
+
+    def lex_instruction(self, at: int, end: int) -> int:
+        depth = last = 0
+        while at < end:
+            character = self.text[at]
+            kind = self.classes[character]
+            following = at + 1
+            if kind == BLANK:
+                self.forms.add(SPACE)
+                at = following
+                continue
+            if kind == SIGIL:
+                at, last = self.lex_name(character, at, following), character
+                continue
+            if kind == DIGIT or (character == MINUS and self.kind(following) == DIGIT):
+                at, last = self.lex_number(at), character
+                continue
+            if kind == LETTER or character == QUOTE:
+                following = self.skip_name(at)
+            elif character == SEMICOLON or (character == HASH and self.is_mir):
+                at = self.skip_line(at)
+                continue
+            elif character == NEWLINE:
+                if self.is_mir or (not depth and last != COMMA):
+                    break
+                self.line += 1
+            elif character == CLOSE_BRACE and not self.is_mir:
+                if not depth or self.text[at - 1] == NEWLINE:
+                    break
+                depth -= 1
+            else:
+                depth = max(depth + (kind == OPENS) - (kind == CLOSES), 0)
+            for each in range(at, following):
+                self.forms.add(self.text[each])
+            # Which metadata node or attribute group it is does not matter.
+            at = self.skip_digits(following) if character in (BANG, HASH) else following
+            last = character
+        return at
+
+    def lex_statement(self, start: int, end: int) -> int:
+        self.start.append(start)
+        self.first_line.append(self.line)
+        at = start
+        if self.is_mir and self.starts_with(start, BLOCK):
+            self.forms.add(COLON)
+            at = self.lex_instruction(self.lex_name(PERCENT, start, start), end)
+        elif not self.is_mir and self.text[self.skip_name(start)] == COLON:
+            self.forms.add(COLON)
+            at = self.lex_name(PERCENT, start, start) + 1
+        else:
+            at = self.lex_instruction(start, end)
+        self.end.append(at)
+        self.form.append(self.forms.intern())
+        self.statement_words.close()
+        return at
+
+    def skip_entity(self, at: int, end: int, is_function: bool) -> int:
+        """Find where a declaration ends, or the brace that opens a function's body."""
+        depth = last = named = 0
+        while at < end:
+            character = self.text[at]
+            kind = self.classes[character]
+            if character in (QUOTE, SEMICOLON):
+                at = self.skip_string(at) if character == QUOTE else self.skip_line(at)
+                continue
+            if character == NEWLINE:
+                if not depth and last != COMMA and not is_function:
+                    break
+                self.line += 1
+            elif character == OPEN_BRACE and is_function and named and not depth:
+                break
+            elif kind != BLANK:
+                depth = max(depth + (kind == OPENS) - (kind == CLOSES), 0)
+                named, last = named | (character == AT), character
+            at += 1
+        return at
+
+    def begin_entity(self, start: int) -> None:
+        self.entity_start.append(start)
+        self.entity_line.append(self.line)
+        self.first_statement.append(len(self.form))
+
+    def is_indented(self, at: int) -> bool:
+        return at > 0 and self.text[at - 1] != NEWLINE
+
+
+KEYWORDS = b"bb. stack. body define "
+BLOCK, STACK, BODY, DEFINE = (KEYWORDS.index(word) for word in KEYWORDS.split())
+
+
+@hot_loop
+def lex_llvm(lexer: Lexer, at: int, end: int) -> bool:
+    """Returns False if the last function is cut off."""
+    at = lexer.skip_blanks(at, end)
+    while at < end:
+        if lexer.text[at] == BANG and lexer.kind(at + 1) == DIGIT:
+            lexer.metadata_start.append(at)
+            at = lexer.skip_blanks(lexer.skip_entity(at, end, False), end)
+            continue
+        is_function = lexer.starts_with(at, DEFINE)
+        lexer.begin_entity(at)
+        at = lexer.skip_entity(at, end, is_function)
+        lexer.entity_end.append(at)
+        if is_function:
+            at = lexer.skip_blanks(at + 1, end)
+            while at < end and lexer.text[at] != CLOSE_BRACE:
+                at = lexer.skip_blanks(lexer.lex_statement(at, end), end)
+            if at >= end:
+                return False
+            at += 1
+        at = lexer.skip_blanks(at, end)
+    return True
+
+
+@hot_loop
+def lex_mir(lexer: Lexer) -> None:
+    """An entity is a line that is not indented, such as a YAML key, and the lines below it."""
+    end = len(lexer.text)
+    at = lexer.skip_blanks(0, end)
+    while at < end:
+        is_body = lexer.starts_with(at, BODY)
+        lexer.begin_entity(at)
+        last = lexer.skip_line(at)
+        at = lexer.skip_blanks(last, end)
+        while at < end and (
+            lexer.is_indented(at) or (lexer.text[at] == MINUS and lexer.kind(at + 1) == BLANK)
+        ):
+            if is_body:
+                at = lexer.lex_statement(at, end)
+            else:
+                at = last = lexer.skip_line(at)
+            at = lexer.skip_blanks(at, end)
+        lexer.entity_end.append(last)

@@ -1,0 +1,1 @@
+"""LLVM IR, translated to GMIR as GlobalISel's IRTranslator does."""

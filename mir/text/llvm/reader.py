@@ -1,0 +1,85 @@
+"""Reads a module of LLVM IR text."""
+
+import re
+
+from mir.analysis.verify import accept
+from mir.errors import Source
+from mir.ir import opcodes as op
+from mir.ir.context import Context
+from mir.ir.module import Module
+from mir.ir.shapes import Shape
+from mir.ir.types import LABEL, SYMBOL, Type
+from mir.ir.values import Register, symbol
+from mir.text.builtins import is_builtin
+from mir.text.lexer import Lexer
+from mir.text.llvm.declarations import Declarations, Header
+from mir.text.llvm.instructions import InstructionParser
+from mir.text.scanner import NAME, readable
+from mir.text.statements import DEFINES, GIVEN, Grammar, Reader, Recording, vocabulary_of
+
+_LABEL = re.compile(rf'("[^"\n]*"|{NAME}+):'.encode())
+DEFINED_FUNCTION = 1  # the meaning of its name; a named type's is above this
+
+
+def read_llvm(source: Source, context: Context, triple: str | None, default_triple: str) -> Module:
+    lexer = Lexer(source.data, vocabulary_of(context), is_mir=False)
+    declared = Declarations(source, lexer, range(len(source.data)), triple, default_triple)
+    layout = declared.layout
+
+    def meaning_of(word: str) -> int:
+        if word[0] == "%" and (type := declared.named_type(readable(word[1:]))):
+            return DEFINED_FUNCTION + context.types.id(type)
+        return DEFINED_FUNCTION * (word[0] == "@" and readable(word[1:]) in declared.headers)
+
+    declared.check_whole()
+    reader = Reader(
+        source,
+        lexer,
+        context.cache(("llvm", layout), lambda: Grammar(context)),
+        layout,
+        lambda statement: InstructionParser(
+            statement, declared.types, declared.headers
+        ).statement(),
+        meaning_of,
+    )
+    for name, header in declared.headers.items():
+        _add_function(reader, name, header)
+    functions = {
+        name: function
+        for name, function in declared.functions.items()
+        if function.is_defined or not is_builtin(name)
+    }
+    module = Module(reader.read(), layout, source, functions, declared.globals)
+    module.register_name = reader.namer()
+    accept(module)
+    return module
+
+
+def _add_function(reader: Reader, name: str, header: Header) -> None:
+    """LLVM numbers the parameters that have no name, and then the first block."""
+    lexer, context = reader.lexer, reader.context
+    first = lexer.first_statement[header.entity]
+    has_label = first < len(lexer.start) and _LABEL.match(lexer.text, lexer.start[first])
+    words, number = [context.constants.operand(symbol(name))], 0
+    for spelled in header.names if has_label else [*header.names, ""]:
+        spelled = spelled or f"%{number}"
+        if spelled[1:].isdecimal() and len(spelled) < 12:
+            number = int(spelled[1:]) + 1
+        words.append(reader.vocabulary.word(spelled))
+    key = "header", reader.layout, header.types, not has_label
+    template = context.cache(key, lambda: _record_header(reader, header.types, not has_label))
+    reader.add_function(header.entity, template, words)
+
+
+def _record_header(reader: Reader, types: tuple[Type, ...], starts_block: bool) -> int:
+    recording = Recording(reader.grammar, reader.layout)
+    name = recording.bind(0, GIVEN, SYMBOL, [Register(SYMBOL)])
+    parameters = []
+    for word, type in enumerate(types, 1):
+        leaves = [Register(leaf.plain) for leaf, _ in reader.layout.leaves(type)]
+        parameters += recording.bind(word, DEFINES, type, leaves)
+    shape = Shape(op.FUNCTION, tuple(each.type for each in parameters), (SYMBOL,))
+    recording.b.append(shape, parameters, name)
+    if starts_block:
+        recording.b.start(recording.bind(len(types) + 1, DEFINES, LABEL, [Register(LABEL)])[0])
+    return recording.finish()

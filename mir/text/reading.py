@@ -1,0 +1,66 @@
+"""From a file or a string to a verified module."""
+
+import os
+import re
+from pathlib import Path
+
+from mir import limits
+from mir.errors import Source
+from mir.ir.context import shared_context
+from mir.ir.module import Module
+from mir.jit import tier
+
+_BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_FIRST_WORD_OF_MIR = re.compile(rb"(?:\s|[#;].*)*+(?:---|%YAML|\w+:)")
+
+
+def read(
+    path: str | os.PathLike[str], input_triple: str | None = None, target: str | None = None
+) -> Module:
+    """Read a `.mir`, `.ll` or `.bc` file.
+
+    `input_triple` overrides the module's triple. Where there is neither, pointers are as wide as
+    those of `target`.
+    """
+    with Path(path).open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if size > limits.FILE_BYTES:
+            raise Source(str(path)).error(1, f"an input has at most {limits.FILE_BYTES} bytes")
+        return parse(file.read(), str(path), input_triple, target)
+
+
+def parse(
+    text: str | bytes,
+    path: str = "<string>",
+    input_triple: str | None = None,
+    target: str | None = None,
+) -> Module:
+    """Read MIR, LLVM IR or bitcode from memory. `path` names it in errors."""
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    if data.startswith(_BITCODE_MAGIC) or path.endswith(".bc"):
+        from mir.text.bitcode import disassemble
+
+        data = disassemble(Source(path), data)
+    source = _as_utf8(path, data)
+    tier.count(len(source.data))
+    if path.endswith(".mir") or (
+        not path.endswith(".ll") and _FIRST_WORD_OF_MIR.match(source.data)
+    ):
+        from mir.text.fixture.reader import read_fixture as read_text
+    else:
+        from mir.text.llvm.reader import read_llvm as read_text
+    context = shared_context()
+    with context.lock:
+        return read_text(source, context, input_triple, "spirv32" if target == "spirv32" else "")
+
+
+def _as_utf8(path: str, data: bytes) -> Source:
+    if not data.isascii():
+        try:
+            data = data.decode("utf-8-sig").encode()
+        except UnicodeDecodeError as problem:
+            source = Source(path, problem.object)
+            raise source.error_at(
+                problem.start, "this is not UTF-8 text", "save the file as UTF-8"
+            ) from None
+    return Source(path, data if data.endswith(b"\n") else data + b"\n")

@@ -1,0 +1,1 @@
+"""The targets. Each imports `mir`, and never another target."""

@@ -1,0 +1,87 @@
+"""Entry points and their execution modes, and the linkage of all other functions."""
+
+from mir.analysis.references import reachable, references
+from mir.errors import Refusal
+from mir.ir.module import Function, Module, Parameter
+from mir.ir.types import BOOL, VOID, Space, Type, i8
+from targets.spirv.emit.declarations import Declarations
+from targets.spirv.encoding import Id
+
+SIZE_MODES = {"reqd_work_group_size": "LocalSize", "work_group_size_hint": "LocalSizeHint"}
+
+
+def add_entry_points(declarations: Declarations) -> None:
+    module, b = declarations.module, declarations.b
+    edges = references(module)
+    called = {name for used in edges.values() for name in used}
+    for name in declarations.parameter_types:
+        function = module.functions[name]
+        try:
+            if function.is_kernel:
+                _add_kernel(declarations, function, name in called, reachable(edges, [name]))
+            else:
+                declarations.name_and_link(declarations.symbol(name), function, True)
+        except Refusal as refusal:
+            raise module.source.refuse(function.line, refusal) from None
+    if not b.sections["entry points"]:
+        b.require_capability("Linkage")
+
+
+def _add_kernel(
+    declarations: Declarations, kernel: Function, is_called: bool, used: list[str]
+) -> None:
+    b, module, id = declarations.b, declarations.module, declarations.symbol(kernel.name)
+    if kernel.results:
+        raise Refusal(f"the kernel @{kernel.name} returns a value", "store it through a pointer")
+    types = declarations.parameter_types[kernel.name]
+    outer = tuple(
+        _as_kernel_parameter(module, *each) for each in zip(types, kernel.parameters, strict=True)
+    )
+    if is_called or outer != types:
+        id = _wrap(declarations, kernel, types, outer)
+    # From SPIR-V 1.4 on, the interface lists all variables, and not only the built-in ones.
+    lists_all = b.version >= (1, 4)
+    interface = [
+        name
+        for name in used
+        if name in declarations.inputs or (lists_all and name in module.globals)
+    ]
+    b.OpEntryPoint("Kernel", id, kernel.name, *map(declarations.symbol, interface))
+    b.OpExecutionMode(id, "ContractionOff")  # GMIR says where to fuse, with G_FMA
+    for key, mode in SIZE_MODES.items():
+        if key in kernel.metadata:
+            b.OpExecutionMode(id, mode, *(*kernel.metadata[key], 1, 1, 1)[:3])
+
+
+def _as_kernel_parameter(module: Module, type: Type, parameter: Parameter) -> Type:
+    """A host can pass neither a boolean nor a generic pointer."""
+    if type.is_pointer and type.space is Space.GENERIC:
+        return module.layout.pointer_to(Space.PRIVATE if parameter.byval else Space.GLOBAL).on(
+            type.bank
+        )
+    return type.with_element(i8) if type.bank == BOOL else type
+
+
+def _wrap(
+    declarations: Declarations, kernel: Function, inner: tuple[Type, ...], outer: tuple[Type, ...]
+) -> Id:
+    """An entry point that calls the kernel, as nothing may call an entry point."""
+    b = declarations.b
+    result, function_type = declarations.function_type(kernel, outer)
+    id = b.OpFunction(result, "None", function_type)
+    arguments = [b.OpFunctionParameter(declarations.type(type)) for type in outer]
+    b.OpLabel()
+    for index, (wanted, given) in enumerate(zip(inner, outer, strict=True)):
+        declarations.decorate_parameter(arguments[index], kernel.parameters[index])
+        if wanted.bank == BOOL:
+            arguments[index] = b.OpINotEqual(
+                declarations.type(wanted),
+                arguments[index],
+                b.OpConstantNull(declarations.type(given)),
+            )
+        elif wanted is not given:
+            arguments[index] = b.OpPtrCastToGeneric(declarations.type(wanted), arguments[index])
+    b.OpFunctionCall(declarations.type(VOID), declarations.symbol(kernel.name), *arguments)
+    b.OpReturn()
+    b.OpFunctionEnd()
+    return id

@@ -1,0 +1,52 @@
+"""The targets `spirv64` and `spirv32`: OpenCL kernels, with pointers of that width."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from mir.ir.module import Module
+from mir.pipeline import shared_stages
+from mir.target import Pass, Target
+from targets.spirv.banks import assign_banks
+from targets.spirv.combines import COMBINES
+from targets.spirv.emit import emit
+from targets.spirv.legality import legality
+from targets.spirv.select import selector, spirv_opcode
+
+
+def pipeline(pointer_bits: int, module: Module) -> dict[str, Sequence[Pass]]:
+    return {
+        **shared_stages(module),
+        "legalize": [legality(pointer_bits).run],
+        "regbankselect": [lambda module: assign_banks(module, pointer_bits)],
+        "select": [selector.run],
+    }
+
+
+def _disassemble(binary: bytes) -> str:
+    from targets.spirv.disassembler import disassemble
+
+    return disassemble(binary)
+
+
+def _validate(binary: bytes) -> str | None:
+    from targets.spirv.validate import validate
+
+    return validate(binary)
+
+
+def _target(pointer_bits: int) -> Target:
+    return Target(
+        name=f"spirv{pointer_bits}",
+        suffix=".spv",
+        assembly_suffix=".spvasm",
+        pipeline=partial(pipeline, pointer_bits),
+        combines=lambda: COMBINES,
+        is_legal=lambda shape: legality(pointer_bits).is_legal(shape),
+        opcode=spirv_opcode,
+        emit=lambda module: emit(module, pointer_bits),
+        disassemble=_disassemble,
+        validate=_validate,
+    )
+
+
+TARGETS = {target.name: target for target in map(_target, (64, 32))}
