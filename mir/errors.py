@@ -45,6 +45,10 @@ class Refusal(Exception):
         self.message, self.advice = message, advice
 
 
+class UndefinedBehaviour(Refusal):
+    """A running program did something that has no meaning, such as dividing by zero."""
+
+
 class UsageError(ValueError):
     """An option that makes no sense, whatever the input."""
 

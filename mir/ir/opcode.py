@@ -2,8 +2,17 @@
 
 An opcode's form names its results and operands by type letters: `"I = I, J"`. One letter stands
 for one type, and `...` repeats the letter before it any number of times, with any types.
+
+Its `meaning` is a Python function of one lane's operands, and then the attributes:
+
+- An F or a G is a `float`. The result may be any exact number; it is rounded for you.
+  `ValueError` gives NaN and `OverflowError` gives +inf, as `math`'s functions need.
+- Anything else is an unsigned `int` that also has `.signed` and `.bits`. The result wraps.
+- Several results are a tuple. It may give `POISON`, or raise `UndefinedBehaviour`.
+- A keyword-only parameter `shape` gets the shape. An opcode that is not lanewise gets lists.
 """
 
+import enum
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +36,21 @@ ALLOCATES = 512  # each one gives a different address
 MOVES_NEXT = 1024  # it says where the next instruction belongs
 COMMUTES = 2048  # the first two operands may be swapped
 LANEWISE = 4096  # each lane of the results depends only on that lane of the operands
+
+
+class Spread(enum.Enum):
+    """How undefined bits of the operands reach the result."""
+
+    EVERYWHERE = enum.auto()
+    INSPECTS = enum.auto()  # likewise, but the meaning gets a float's bits
+    DIVIDES = enum.auto()  # likewise, and a poison divisor counts as zero
+    MOVES = enum.auto()  # each result bit comes from one bit of each operand, even of a float
+    CARRIES = enum.auto()  # upward, as far as a carry can go
+    MULTIPLIES = enum.auto()  # into all higher bits
+    COMPARES = enum.auto()  # not at all, if their extreme values give one result
+    PICKS = enum.auto()  # the meaning picks from tuples of lanes, whatever they hold
+    REPACKS = enum.auto()  # the meaning moves the bits of whole values; the results share them
+
 
 Kind = tuple[str, Callable[[Type], bool]]
 _INTEGER: Kind = "an integer", lambda type: type.element.is_scalar
@@ -69,12 +93,17 @@ class Opcode:
         check: "Callable[[Shape], str | None] | None" = None,
         group: int = 0,
         meaning: Callable[..., Any] | None = None,
+        spread: Spread = Spread.EVERYWHERE,
+        promises: dict[str, Callable[..., Any]] | None = None,
+        approximate: bool = False,
     ) -> None:
         self.name, self.form, self.description, self.traits = name, form, description, traits
         self.attributes = attributes
         self.check = check  # what the letters cannot say; returns the complaint
         self.group = group  # the last operands repeat in groups of this many, as in a phi
-        self.meaning = meaning
+        self.meaning, self.spread = meaning, spread
+        self.promises = promises or {}  # what each flag says of the operands; else it gives poison
+        self.approximate = approximate  # the last bits are the device's, so it is never folded
         results, _, operands = form.replace(",", " ").rpartition("=")
         self.result_letters, self.operand_letters = results.split(), operands.split()
 

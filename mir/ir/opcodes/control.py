@@ -11,6 +11,7 @@ from mir.ir.opcode import (
     MOVES_NEXT,
     READS,
     TERMINATOR,
+    Spread,
     define,
     lanewise,
 )
@@ -38,14 +39,26 @@ AT_END_OF = define(
     MOVES_NEXT | EFFECTS,
 )
 
-COPY = lanewise("COPY", "T = T", "The operand, perhaps on another bank.")
+COPY = lanewise(
+    "COPY",
+    "T = T",
+    "The operand, perhaps on another bank.",
+    meaning=lambda lanes: lanes,
+    spread=Spread.PICKS,
+)
 G_CONSTANT = define("G_CONSTANT", "T = T", "Names a constant. Reading replaces it by the constant.")
-G_FREEZE = lanewise("G_FREEZE", "T = T", "The operand, with any fixed value for undefined bits.")
+G_FREEZE = lanewise(
+    "G_FREEZE",
+    "T = T",
+    "The operand, with any fixed value for undefined bits.",
+    meaning=lambda x: x,
+)
 G_SELECT = lanewise(
     "G_SELECT",
     "T = B, T, T",
     "The second operand if the first is true, else the third.",
     check=_condition_fits,
+    meaning=lambda condition, x, y: x if condition else y,
 )
 G_PHI = define(
     "G_PHI", "T = T, L", "The value paired with the block that ran last.", IS_PHI, group=2

@@ -1,6 +1,10 @@
 """Pointers, loads, stores, copies, masked access and atomics."""
 
-from mir.ir.opcode import ALLOCATES, EFFECTS, READS, Opcode, define, lanewise
+from collections.abc import Callable
+from typing import Any
+
+from mir.ir.opcode import ALLOCATES, EFFECTS, READS, Opcode, Spread, define, lanewise
+from mir.ir.opcodes import floating, integer
 from mir.ir.shapes import Shape
 
 _ACCESS = ("memory",)
@@ -47,9 +51,12 @@ def _is_object(shape: Shape) -> str | None:
     return None if fits else "needs a size, and a power of two as its alignment"
 
 
-def _atomic(operation: str, letter: str, description: str) -> Opcode:
+def _atomic(operation: str, letter: str, description: str, update: Callable[..., Any]) -> Opcode:
+    """Its meaning gives the new contents from the old ones and the operand."""
     form, text = f"{letter} = p, {letter}", f"Atomically {description}; gives the old value."
-    return define(f"G_ATOMICRMW_{operation}", form, text, _UPDATES, attributes=_ACCESS)
+    return define(
+        f"G_ATOMICRMW_{operation}", form, text, _UPDATES, attributes=_ACCESS, meaning=update
+    )
 
 
 G_FRAME_INDEX = define(
@@ -61,18 +68,47 @@ G_FRAME_INDEX = define(
     check=_is_object,
 )
 G_GLOBAL_VALUE = define("G_GLOBAL_VALUE", "p = S", "The address of a global.")
-G_PTR_ADD = lanewise("G_PTR_ADD", "P = P, I", "Moves a pointer by a signed number of bytes.")
+G_PTR_ADD = lanewise(
+    "G_PTR_ADD",
+    "P = P, I",
+    "Moves a pointer by a signed number of bytes.",
+    meaning=lambda address, bytes: address + bytes.signed,
+)
 G_PTR_INDEX = define(
     "G_PTR_INDEX",
     "p = p, i",
     "Moves a pointer by a signed number of steps of so many bytes.",
     attributes=("integer",),
+    meaning=lambda address, index, step: address + index.signed * step,
 )
-G_PTRMASK = lanewise("G_PTRMASK", "P = P, I", "Clears the address bits that the mask lacks.")
-G_PTRTOINT = lanewise("G_PTRTOINT", "I = P", "The address, truncated or zero-extended.")
-G_INTTOPTR = lanewise("G_INTTOPTR", "P = I", "The pointer with this address.")
+G_PTRMASK = lanewise(
+    "G_PTRMASK",
+    "P = P, I",
+    "Clears the address bits that the mask lacks.",
+    meaning=lambda address, mask: address & (mask | -1 << mask.bits),
+    spread=Spread.MOVES,
+)
+G_PTRTOINT = lanewise(
+    "G_PTRTOINT",
+    "I = P",
+    "The address, truncated or zero-extended.",
+    meaning=lambda address: address,
+    spread=Spread.MOVES,
+)
+G_INTTOPTR = lanewise(
+    "G_INTTOPTR",
+    "P = I",
+    "The pointer with this address.",
+    meaning=lambda address: address,
+    spread=Spread.MOVES,
+)
 G_ADDRSPACE_CAST = lanewise(
-    "G_ADDRSPACE_CAST", "P = Q", "The same object in another address space.", check=_changes_space
+    "G_ADDRSPACE_CAST",
+    "P = Q",
+    "The same object in another address space.",
+    check=_changes_space,
+    meaning=lambda address: address,
+    spread=Spread.MOVES,
 )
 
 G_LOAD = define(
@@ -175,27 +211,36 @@ G_MASKED_HISTOGRAM = define(
     check=_same_lanes,
 )
 
-G_ATOMICRMW_XCHG = _atomic("XCHG", "t", "replaces")
-G_ATOMICRMW_ADD = _atomic("ADD", "i", "adds")
-G_ATOMICRMW_SUB = _atomic("SUB", "i", "subtracts")
-G_ATOMICRMW_AND = _atomic("AND", "i", "ands")
-G_ATOMICRMW_NAND = _atomic("NAND", "i", "ands and inverts")
-G_ATOMICRMW_OR = _atomic("OR", "i", "ors")
-G_ATOMICRMW_XOR = _atomic("XOR", "i", "exclusive-ors")
-G_ATOMICRMW_MAX = _atomic("MAX", "i", "keeps the signed maximum")
-G_ATOMICRMW_MIN = _atomic("MIN", "i", "keeps the signed minimum")
-G_ATOMICRMW_UMAX = _atomic("UMAX", "i", "keeps the unsigned maximum")
-G_ATOMICRMW_UMIN = _atomic("UMIN", "i", "keeps the unsigned minimum")
-G_ATOMICRMW_UINC_WRAP = _atomic("UINC_WRAP", "i", "counts up, to 0 after the operand")
-G_ATOMICRMW_UDEC_WRAP = _atomic("UDEC_WRAP", "i", "counts down, to the operand after 0")
-G_ATOMICRMW_USUB_COND = _atomic("USUB_COND", "i", "subtracts unless that wraps")
-G_ATOMICRMW_USUB_SAT = _atomic("USUB_SAT", "i", "subtracts, stopping at 0")
-G_ATOMICRMW_FADD = _atomic("FADD", "F", "adds floats")
-G_ATOMICRMW_FSUB = _atomic("FSUB", "F", "subtracts floats")
-G_ATOMICRMW_FMAX = _atomic("FMAX", "F", "applies G_FMAXNUM")
-G_ATOMICRMW_FMIN = _atomic("FMIN", "F", "applies G_FMINNUM")
-G_ATOMICRMW_FMAXIMUM = _atomic("FMAXIMUM", "F", "applies G_FMAXIMUM")
-G_ATOMICRMW_FMINIMUM = _atomic("FMINIMUM", "F", "applies G_FMINIMUM")
+G_ATOMICRMW_XCHG = _atomic("XCHG", "t", "replaces", lambda old, x: x)
+G_ATOMICRMW_ADD = _atomic("ADD", "i", "adds", integer.G_ADD)
+G_ATOMICRMW_SUB = _atomic("SUB", "i", "subtracts", integer.G_SUB)
+G_ATOMICRMW_AND = _atomic("AND", "i", "ands", integer.G_AND)
+G_ATOMICRMW_NAND = _atomic("NAND", "i", "ands and inverts", lambda old, x: ~(old & x))
+G_ATOMICRMW_OR = _atomic("OR", "i", "ors", integer.G_OR)
+G_ATOMICRMW_XOR = _atomic("XOR", "i", "exclusive-ors", integer.G_XOR)
+G_ATOMICRMW_MAX = _atomic("MAX", "i", "keeps the signed maximum", integer.G_SMAX)
+G_ATOMICRMW_MIN = _atomic("MIN", "i", "keeps the signed minimum", integer.G_SMIN)
+G_ATOMICRMW_UMAX = _atomic("UMAX", "i", "keeps the unsigned maximum", integer.G_UMAX)
+G_ATOMICRMW_UMIN = _atomic("UMIN", "i", "keeps the unsigned minimum", integer.G_UMIN)
+G_ATOMICRMW_UINC_WRAP = _atomic(
+    "UINC_WRAP", "i", "counts up, to 0 after the operand", lambda old, x: 0 if old >= x else old + 1
+)
+G_ATOMICRMW_UDEC_WRAP = _atomic(
+    "UDEC_WRAP",
+    "i",
+    "counts down, to the operand after 0",
+    lambda old, x: x if old == 0 or old > x else old - 1,
+)
+G_ATOMICRMW_USUB_COND = _atomic(
+    "USUB_COND", "i", "subtracts unless that wraps", lambda old, x: old - x if old >= x else old
+)
+G_ATOMICRMW_USUB_SAT = _atomic("USUB_SAT", "i", "subtracts, stopping at 0", integer.G_USUBSAT)
+G_ATOMICRMW_FADD = _atomic("FADD", "F", "adds floats", floating.G_FADD)
+G_ATOMICRMW_FSUB = _atomic("FSUB", "F", "subtracts floats", floating.G_FSUB)
+G_ATOMICRMW_FMAX = _atomic("FMAX", "F", "applies G_FMAXNUM", floating.G_FMAXNUM)
+G_ATOMICRMW_FMIN = _atomic("FMIN", "F", "applies G_FMINNUM", floating.G_FMINNUM)
+G_ATOMICRMW_FMAXIMUM = _atomic("FMAXIMUM", "F", "applies G_FMAXIMUM", floating.G_FMAXIMUM)
+G_ATOMICRMW_FMINIMUM = _atomic("FMINIMUM", "F", "applies G_FMINIMUM", floating.G_FMINIMUM)
 G_ATOMIC_CMPXCHG = define(
     "G_ATOMIC_CMPXCHG",
     "n = p, n, n",
