@@ -1,6 +1,6 @@
 """Generates LLVM IR modules of distinct OpenCL kernels, in the style of clang -O2, for benchmarks.
 
-    python scripts/kernels.py INSTRUCTIONS [SEED] > module.ll
+python scripts/kernels.py INSTRUCTIONS [SEED] > module.ll
 """
 
 import random
@@ -29,7 +29,12 @@ OPERATIONS = {
     "i64": ("add", "add nuw nsw", "sub", "mul", "and", "xor"),
     "float": ("fadd", "fsub", "fmul", "fdiv", "fmul fast"),
 }
-CASTS = (("sext", "i32", "i64"), ("zext", "i32", "i64"), ("trunc", "i64", "i32"), ("sitofp", "i32", "float"))
+CASTS = (
+    ("sext", "i32", "i64"),
+    ("zext", "i32", "i64"),
+    ("trunc", "i64", "i32"),
+    ("sitofp", "i32", "float"),
+)
 
 
 class Kernel:
@@ -75,40 +80,58 @@ class Kernel:
         if self.chance.random() < 0.7:
             return self.chance.choice(self.values[type][-8:-1] or self.values[type])
         number = int(self.chance.paretovariate(0.6)) % 1000 + 2
-        return f"0x{struct.pack('>d', number / 8).hex().upper()}" if type == "float" else str(number)
+        return (
+            f"0x{struct.pack('>d', number / 8).hex().upper()}" if type == "float" else str(number)
+        )
 
     def address(self, type: str) -> str:
-        buffer = self.chance.choice([name for name, held in self.buffers.items() if held == type] or [*self.buffers])
+        buffer = self.chance.choice(
+            [name for name, held in self.buffers.items() if held == type] or [*self.buffers]
+        )
         index = self.temporary(f"add nsw i64 {self.id}, {self.other('i64')}")
-        return self.temporary(f"getelementptr inbounds {type}, ptr addrspace(1) {buffer}, i64 {index}")
+        return self.temporary(
+            f"getelementptr inbounds {type}, ptr addrspace(1) {buffer}, i64 {index}"
+        )
 
     def store(self, type: str) -> None:
-        self.emit(f"store {type} {self.last(type)}, ptr addrspace(1) {self.address(type)}, align 4, !tbaa !0")
+        self.emit(
+            f"store {type} {self.last(type)}, ptr addrspace(1) {self.address(type)}, align 4, !tbaa !0"
+        )
 
     def step(self, type: str) -> None:
         chance, x, y = self.chance, self.last(type), self.other(type)
         kind = chance.random()
         if kind < 0.15:
-            y = self.temporary(f"load {type}, ptr addrspace(1) {self.address(type)}, align 4, !tbaa !0")
+            y = self.temporary(
+                f"load {type}, ptr addrspace(1) {self.address(type)}, align 4, !tbaa !0"
+            )
         elif kind < 0.25:
             cast, source, _ = chance.choice([each for each in CASTS if each[2] == type])
             y = self.temporary(f"{cast} {source} {self.last(source)} to {type}")
         elif kind < 0.32:
             y = self.temporary(f"select i1 {self.condition()}, {type} {x}, {type} {y}")
         elif kind < 0.45 and type == "float":
-            y = self.temporary(f"tail call float @llvm.fmuladd.f32(float {x}, float {y}, float {self.other(type)})")
+            y = self.temporary(
+                f"tail call float @llvm.fmuladd.f32(float {x}, float {y}, float {self.other(type)})"
+            )
         elif kind < 0.5 and type == "float":
-            y = self.temporary(f"tail call spir_func float @{chance.choice(('_Z4sqrtf', '_Z4fabsf'))}(float noundef {x})")
+            y = self.temporary(
+                f"tail call spir_func float @{chance.choice(('_Z4sqrtf', '_Z4fabsf'))}(float noundef {x})"
+            )
         elif kind < 0.38 and type == "i32":
             y = self.temporary(f"tail call i32 @llvm.smax.i32(i32 {x}, i32 {y})")
         elif kind < 0.5:
-            y = self.temporary(f"{chance.choice(('shl', 'lshr', 'ashr'))} {type} {x}, {chance.randint(1, 20)}")
+            y = self.temporary(
+                f"{chance.choice(('shl', 'lshr', 'ashr'))} {type} {x}, {chance.randint(1, 20)}"
+            )
         self.define(type, f"{chance.choice(OPERATIONS[type])} {type} {x}, {y}")
 
     def condition(self) -> str:
         type = self.chance.choice(TYPES)
         tests = ("fcmp olt", "fcmp oge") if type == "float" else ("icmp slt", "icmp ugt", "icmp eq")
-        return self.temporary(f"{self.chance.choice(tests)} {type} {self.last(type)}, {self.other(type)}")
+        return self.temporary(
+            f"{self.chance.choice(tests)} {type} {self.last(type)}, {self.other(type)}"
+        )
 
     def straight(self) -> None:
         for _ in range(self.chance.randint(2, 8)):
@@ -133,10 +156,14 @@ class Kernel:
         self.emit(f"br label %loop{name}")
         self.start(f"loop{name}")
         index = self.temporary(f"phi i32 [ 0, %{before} ], [ %next{name}, %loop{name} ]")
-        self.define(type, f"phi {type} [ {self.last(type)}, %{before} ], [ %sum{name}, %loop{name} ]")
+        self.define(
+            type, f"phi {type} [ {self.last(type)}, %{before} ], [ %sum{name}, %loop{name} ]"
+        )
         for _ in range(self.chance.randint(2, 6)):
             self.step(type)
-        self.emit(f"%sum{name} = {OPERATIONS[type][0]} {type} {self.last(type)}, {self.other(type)}")
+        self.emit(
+            f"%sum{name} = {OPERATIONS[type][0]} {type} {self.last(type)}, {self.other(type)}"
+        )
         self.values[type].append(f"%sum{name}")
         self.emit(f"%next{name} = add nuw nsw i32 {index}, 1")
         again = self.temporary(f"icmp slt i32 %next{name}, %scalar0")

@@ -50,6 +50,8 @@ class Constant(NamedTuple):
     @property
     def integer(self) -> int | None:
         """The unsigned value of a scalar, or the one that all lanes share."""
+        if isinstance(self.data, int):
+            return self.data
         first, *others = self.lanes
         return first if isinstance(first, int) and all(lane == first for lane in others) else None
 

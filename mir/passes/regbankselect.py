@@ -31,7 +31,6 @@ class BankSelector(BankModel):
         banks = Banks(module, self)
         sweep = _Sweep(self, module, banks)
         _assign_all(sweep)
-        module.functions = {name: banks.signature(each) for name, each in module.functions.items()}
         sweep.stamper.finish_into(module)
 
     def record(self, b: Builder, shape: Shape, found: list[int], declared: list[int]) -> int:

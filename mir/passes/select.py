@@ -1,6 +1,7 @@
 """Instruction selection: a target's rules replace each generic instruction by its own."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from mir.errors import Refusal
@@ -8,7 +9,7 @@ from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.context import Context
 from mir.ir.module import Module
-from mir.ir.opcode import OPCODES, Opcode
+from mir.ir.opcode import ALLOCATES, OPCODES, Opcode
 from mir.ir.shapes import Shape
 from mir.ir.types import Bank
 from mir.ir.values import Value
@@ -78,7 +79,9 @@ class _Selection(Rewriter):
         for rule, bank, when in self.selector.rules.get(shape.opcode, ()):
             fits = bank is None or shape.operands[0].bank == bank
             if fits and (when is None or when(shape)) and rule.name not in self.disabled:
-                return as_values(rule.function(b, *operands))
+                # Text cannot say where in the entry block a stack object is, so it must not matter.
+                with b.at_entry() if shape.opcode.traits & ALLOCATES else nullcontext():
+                    return as_values(rule.function(b, *operands))
         if shape.opcode in op.INTRINSICS:
             raise Refusal(f"this target has no built-in @{shape.attributes[0]}")
         raise Refusal(f"cannot select {shape}: this target has no rule for it")

@@ -103,9 +103,10 @@ class Stamper(Table):
     last_piece: Column  # by label
     is_piece: Column  # by label
     needs_arranging: int
+    is_lenient: int  # whether anywhere in the entry block will do for AT_ENTRY, to save a copy
 
-    def __init__(self, templates: Templates, out: Code) -> None:
-        self.templates, self.out = templates, out
+    def __init__(self, templates: Templates, out: Code, is_lenient: bool = False) -> None:
+        self.templates, self.out, self.is_lenient = templates, out, is_lenient
         self.bound, self.renames, self.last_piece, self.is_piece = (column() for _ in range(4))
         self.block = self.source_block = self.entry_block = 0
         self.function_end = self.needs_arranging = 0
@@ -143,8 +144,8 @@ class Stamper(Table):
                     self.value(slots.item(step, 0), base), self.value(slots.item(step, 1), base)
                 )
                 continue
-            if self.block == self.entry_block and self.moves_to_entry(step):
-                continue  # it is there already
+            if self.is_lenient and self.block == self.entry_block and self.moves_to_entry(step):
+                continue
             for at in slots.span(step):
                 out.add(self.value(slots.items[at], base))
             if templates.repeated[step]:

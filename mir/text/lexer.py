@@ -39,11 +39,14 @@ class Vocabulary(Table):
 
     def spelling(self, word: int) -> str:
         """One character a byte, as the scanner has it."""
-        return "".join(map(chr, self.words[word]))
+        packed = b"".join([number.to_bytes(3, "little") for number in self.words[word]])
+        return packed.replace(b"\0", b"").decode("latin-1")
 
     def word(self, spelling: str) -> int:
         if spelling not in self._numbers:
-            self.words.items.extend(map(ord, spelling))
+            data = spelling.encode("latin-1")
+            triples = (data[:1], *(data[at : at + 3] for at in range(1, len(data), 3)))
+            self.words.items.extend([int.from_bytes(each, "little") for each in triples])
             self._numbers[spelling] = self.words.intern()
         return self._numbers[spelling]
 
@@ -128,13 +131,21 @@ class Lexer(Table):
         return at
 
     def add_word(self, sigil: int, place: int, start: int, end: int) -> None:
+        is_quoted = self.text[start] == QUOTE and end - start > 1
         self.words.add(sigil)
-        for at in range(start, end):
-            if self.text[at] != QUOTE:
-                self.words.add(self.text[at])
+        self.pack(self.words, start + is_quoted, end - is_quoted)
         self.statement_words.add(self.words.intern())
         self.word_start.append(place)
-        self.forms.add(sigil)
+        self.forms.add(sigil << 3 * 8)
+
+    def pack(self, table: Interner, at: int, end: int) -> None:
+        """Three characters to a number, so that there is less to hash and compare."""
+        text = self.text
+        while at + 3 <= end:
+            table.add(text[at] | text[at + 1] << 8 | text[at + 2] << 16)
+            at += 3
+        if at < end:
+            table.add(text[at] | (text[at + 1] << 8 if at + 1 < end else 0))
 
     def lex_name(self, sigil: int, place: int, start: int) -> int:
         end = significant = self.skip_name(start)
@@ -156,51 +167,54 @@ class Lexer(Table):
 
     def lex_instruction(self, at: int, end: int) -> int:
         depth = last = 0
+        copied = at  # the form has all up to here
         while at < end:
             character = self.text[at]
             kind = self.classes[character]
-            following = at + 1
             if kind == BLANK:
-                self.forms.add(SPACE)
-                at = following
+                at += 1
                 continue
-            if kind == SIGIL:
-                at, last = self.lex_name(character, at, following), character
-                continue
-            if kind == DIGIT or (character == MINUS and self.kind(following) == DIGIT):
-                at, last = self.lex_number(at), character
-                continue
-            if kind == LETTER or character == QUOTE:
-                following = self.skip_name(at)
+            if kind == LETTER and (character != MINUS or self.kind(at + 1) != DIGIT):
+                at = self.skip_name(at)
+            elif kind >= SIGIL:
+                self.pack(self.forms, copied, at)
+                is_name = kind == SIGIL
+                at = copied = (
+                    self.lex_name(character, at, at + 1) if is_name else self.lex_number(at)
+                )
             elif character == SEMICOLON or (character == HASH and self.is_mir):
-                at = self.skip_line(at)
+                self.pack(self.forms, copied, at)
+                at = copied = self.skip_line(at)
                 continue
+            elif character in (BANG, HASH):  # which node or attribute group it is does not matter
+                self.pack(self.forms, copied, at + 1)
+                at = copied = self.skip_digits(at + 1)
             elif character == NEWLINE:
                 if self.is_mir or (not depth and last != COMMA):
                     break
-                self.line += 1
-            elif character == CLOSE_BRACE and not self.is_mir:
-                if not depth or self.text[at - 1] == NEWLINE:
-                    break
-                depth -= 1
+                self.line, at = self.line + 1, at + 1
+                continue
+            elif character == CLOSE_BRACE and not self.is_mir and self.ends_function(at, depth):
+                break
             else:
                 depth = max(depth + (kind == OPENS) - (kind == CLOSES), 0)
-            for each in range(at, following):
-                self.forms.add(self.text[each])
-            # Which metadata node or attribute group it is does not matter.
-            at = self.skip_digits(following) if character in (BANG, HASH) else following
+                at = self.skip_string(at) if character == QUOTE else at + 1
             last = character
+        self.pack(self.forms, copied, at)
         return at
+
+    def ends_function(self, brace: int, depth: int) -> bool:
+        return not depth or not self.is_indented(brace)
 
     def lex_statement(self, start: int, end: int) -> int:
         self.start.append(start)
         self.first_line.append(self.line)
         at = start
         if self.is_mir and self.starts_with(start, BLOCK):
-            self.forms.add(COLON)
+            self.forms.add(COLON << 3 * 8)
             at = self.lex_instruction(self.lex_name(PERCENT, start, start), end)
         elif not self.is_mir and self.text[self.skip_name(start)] == COLON:
-            self.forms.add(COLON)
+            self.forms.add(COLON << 3 * 8)
             at = self.lex_name(PERCENT, start, start) + 1
         else:
             at = self.lex_instruction(start, end)

@@ -7,6 +7,8 @@ from mir.errors import Refusal
 from mir.ir.types import FLOAT, Type
 from mir.ir.values import bits_to_float, float_to_bits
 
+_INTEGER = re.compile(r"-?\d{1,4000}|[us]?0x[0-9a-fA-F]+", re.ASCII)
+_DOUBLE_BITS = re.compile(r"0x[0-9a-fA-F]{1,16}")
 _DECIMAL = re.compile(r"-?\d+\.?\d*([eE][-+]?\d{1,4})?", re.ASCII)
 _MANTISSA_BITS = {16: 10, 32: 23, 64: 52}
 
@@ -17,7 +19,7 @@ def parse_number(text: str, type: Type) -> int:
         raise Refusal(f"a number cannot have the type {type}")
     if type.bank == FLOAT:
         return _parse_float(text, type.bits)
-    if not re.fullmatch(r"-?\d{1,4000}|[us]?0x[0-9a-fA-F]+", text, re.ASCII):
+    if not _INTEGER.fullmatch(text):
         raise Refusal(f"'{text[:60]}' is not an integer")
     value = int(text.lstrip("us"), 16) if "x" in text else int(text)
     if not -(1 << type.bits - 1) <= value < 1 << type.bits:
@@ -28,18 +30,23 @@ def parse_number(text: str, type: Type) -> int:
 def _parse_float(text: str, bits: int) -> int:
     if bits == 16 and re.fullmatch(r"0xH[0-9a-fA-F]{1,4}", text):
         return int(text[3:], 16)
-    if re.fullmatch(r"0x[0-9a-fA-F]{1,16}", text):  # always the bits of a double
+    if _DOUBLE_BITS.fullmatch(text):  # always the bits of a double
         return convert_float(int(text, 16), 64, bits)
     if not _DECIMAL.fullmatch(text):
         raise Refusal(f"'{text[:60]}' is not a floating-point number")
     value = float(text)
-    if bits < 64 and math.isfinite(value) and float_to_bits(value, 64) % (1 << 28) == 0:
+    if bits < 64 and _is_tie(value, bits):
         from decimal import Decimal
 
-        # It may look like a tie only because it was rounded to a double first.
+        # It may look like one only because it was rounded to a double first.
         if error := Decimal(text).compare(Decimal(value)):
             value = math.nextafter(value, math.copysign(math.inf, error))
     return float_to_bits(value, bits)
+
+
+def _is_tie(value: float, bits: int) -> bool:
+    below, above = (math.nextafter(value, toward) for toward in (-math.inf, math.inf))
+    return value != 0 and float_to_bits(below, bits) != float_to_bits(above, bits)
 
 
 def convert_float(value: int, bits: int, new_bits: int) -> int:

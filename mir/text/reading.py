@@ -10,6 +10,7 @@ from mir.ir.context import shared_context
 from mir.ir.module import Module
 from mir.jit import tier
 
+ADVICE = "save the file as UTF-8"
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _FIRST_WORD_OF_MIR = re.compile(rb"(?:\s|[#;].*)*+(?:---|%YAML|\w+:)")
 
@@ -60,7 +61,7 @@ def _as_utf8(path: str, data: bytes) -> Source:
             data = data.decode("utf-8-sig").encode()
         except UnicodeDecodeError as problem:
             source = Source(path, problem.object)
-            raise source.error_at(
-                problem.start, "this is not UTF-8 text", "save the file as UTF-8"
-            ) from None
+            raise source.error_at(problem.start, "this is not UTF-8 text", ADVICE) from None
+    if b"\0" in data:
+        raise Source(path, data).error_at(data.index(0), "this is not UTF-8 text", ADVICE)
     return Source(path, data if data.endswith(b"\n") else data + b"\n")

@@ -146,7 +146,7 @@ class Reader(Table):
         self.source, self.lexer, self.grammar, self.layout = source, lexer, grammar, layout
         self.parse, self.meaning_of, self.context = parse, meaning_of, grammar.context
         self.vocabulary = vocabulary_of(self.context)
-        self.stamper = Stamper(grammar.templates, Code(self.context))
+        self.stamper = Stamper(grammar.templates, Code(self.context), is_lenient=True)
         self.meaning, self.register, self.function_start = column(), column(), 0
         self.name, self.type, self.first_line = zeros(1), zeros(1), zeros(1)
         self.headers = Lists()

@@ -85,7 +85,7 @@ class SpirvBuilder:
         self.ids = Ids()
         self.sections = {section: array("I") for section in SECTIONS}
         self.capabilities: set[str] = set()  # declared, or implied by one that is
-        self._required: set[tuple[str, str]] = set()
+        self._required: set[tuple[str, int]] = set()
         self._interned: dict[tuple[Any, ...], Id] = {}
         self._libraries: dict[Id, str] = {}
         self._numbers: dict[Id, tuple[int, bool]] = {}  # by scalar type: its width, and if signed
@@ -105,7 +105,9 @@ class SpirvBuilder:
 
     def add(self, name: str, *operands: Any, result: Id | None = None) -> Id:
         """Make any instruction. One with a `result` of its own is never interned."""
-        key = (name, *map(repr, operands)) if result is None and name.startswith(INTERNED) else None
+        if name in ("OpConstant", "OpSpecConstant") and len(operands) == 2:
+            operands = operands[0], self._number(*operands)
+        key = (name, operands) if result is None and name.startswith(INTERNED) else None
         if key in self._interned:
             return self._interned[key]
         entry, listed = lookup("Op", name), list(operands)
@@ -127,8 +129,8 @@ class SpirvBuilder:
     def require(self, entries: Iterable[Entry]) -> None:
         """Declare what these instructions or enumerants need."""
         for entry in entries:
-            if entry[:2] not in self._required:
-                self._required.add(entry[:2])
+            if (entry.kind, entry.number) not in self._required:
+                self._required.add((entry.kind, entry.number))
                 self._require(entry)
 
     def require_capability(self, name: str) -> None:
@@ -173,14 +175,17 @@ class SpirvBuilder:
         for implied in lookup("Capability", capability).capabilities:
             self._imply(implied)
 
+    def _number(self, type: Id, value: Any) -> Any:
+        """A literal's bits, so that -0.0 and 0.0 differ but -1 and 255 may not."""
+        bits, is_signed = self._numbers.get(type, (32, False))
+        if isinstance(value, float):
+            return float_to_bits(value, bits)
+        return value % (1 << bits) if value.__class__ is int and not is_signed else value
+
     def _encode(self, entry: Entry, operands: list[Any]) -> tuple[list[Any], list[Entry]]:
         bits = 32
         if entry.name in ("OpConstant", "OpSpecConstant") and len(operands) == 3:
-            bits, is_signed = self._numbers.get(operands[0], (32, False))
-            if isinstance(operands[2], float):
-                operands[2] = float_to_bits(operands[2], bits)
-            elif not is_signed:
-                operands[2] %= 1 << bits
+            bits, _ = self._numbers.get(operands[0], (32, False))
         elif entry.name == "OpSwitch" and operands:
             bits, _ = self._numbers.get(self._type_of.get(operands[0], Id(0)), (32, False))
         is_extended = entry.name == "OpExtInst" and len(operands) > 2

@@ -1,5 +1,6 @@
 """Turns one instruction's operands into words, as the grammar says."""
 
+import functools
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from targets.spirv.grammar import Entry
 
 MOST_WORDS = 0xFFFF
 WORD_MASK = 0xFFFFFFFF
+_PLAIN_IDS = frozenset(("IdResultType", "IdResult", "IdRef", "IdRef*"))
 PAIRS = {
     "PairLiteralIntegerIdRef": ["LiteralContextDependentNumber", "IdRef"],
     "PairIdRefLiteralInteger": ["IdRef", "LiteralInteger"],
@@ -41,6 +43,14 @@ def lookup(kind: str, name: object) -> Entry:
     known = (entry.name for entry in grammar.entries(kind).values())
     what = "instruction" if kind == "Op" else kind
     raise SpirvError(f"SPIR-V has no {what} '{name}'", did_you_mean(str(name), known))
+
+
+@functools.lru_cache(maxsize=1024)
+def _enumerants(kind: str, spelled: str) -> tuple[int, list[Entry], list[str]]:
+    """The word, its entries, and the kinds of the operands that they add, last first."""
+    names = sorted((lookup(kind, name) for name in spelled.split("|")), key=lambda e: e.number)
+    parameters = [parameter for each in names for parameter in each.operands]
+    return sum(each.number for each in names), names, parameters[::-1]
 
 
 def string_words(text: str) -> tuple[int, ...]:
@@ -75,6 +85,11 @@ def encode(
     for operand in operands:
         if not kinds:
             raise SpirvError(f"{entry.name} has too many operands")
+        if type(operand) is Id and kinds[-1] in _PLAIN_IDS:  # by far the most common
+            words.append(operand)
+            if kinds[-1] != "IdRef*":
+                kinds.pop()
+            continue
         kind = (kinds[-1] if kinds[-1][-1] == "*" else kinds.pop()).rstrip("?*")
         if kind in PAIRS:
             kind, second = PAIRS[kind]
@@ -98,12 +113,10 @@ def encode(
                 raise SpirvError(f"{entry.name} needs a number, not {operand!r}")
             words += number_words(operand, bits if kind == "LiteralContextDependentNumber" else 32)
         else:
-            names = sorted(
-                (lookup(kind, name) for name in str(operand).split("|")), key=lambda e: e.number
-            )
+            word, names, parameters = _enumerants(kind, str(operand))
+            words.append(word)
             used += names
-            words.append(sum(each.number for each in names))
-            kinds += reversed([parameter for each in names for parameter in each.operands])
-    if missing := [kind for kind in kinds if kind[-1] not in "?*"]:
-        raise SpirvError(f"{entry.name} lacks an operand of the kind {missing[-1]}")
+            kinds += parameters
+    if kinds and kinds[-1][-1] not in "?*":
+        raise SpirvError(f"{entry.name} lacks an operand of the kind {kinds[-1]}")
     return words, used
