@@ -1,4 +1,4 @@
-"""Times whole gmir processes beside llc-22 -O0, taking turns, and prints the best of several runs."""
+"""Times whole gmir processes beside llc-22 -O0, in turns, and prints the best of some runs."""
 
 import argparse
 import os
@@ -8,12 +8,12 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parent.parent
 GMIR = [sys.executable, "-m", "mir"]
 LLC = ["llc-22", "-O0", "-filetype=obj"]
-Command = Sequence[str | Path]
+Command = Sequence[Any]
 
 
 class Cost(NamedTuple):

@@ -89,22 +89,19 @@ class Kernel:
             [name for name, held in self.buffers.items() if held == type] or [*self.buffers]
         )
         index = self.temporary(f"add nsw i64 {self.id}, {self.other('i64')}")
-        return self.temporary(
+        pointer = self.temporary(
             f"getelementptr inbounds {type}, ptr addrspace(1) {buffer}, i64 {index}"
         )
+        return f"ptr addrspace(1) {pointer}, align 4, !tbaa !0"
 
     def store(self, type: str) -> None:
-        self.emit(
-            f"store {type} {self.last(type)}, ptr addrspace(1) {self.address(type)}, align 4, !tbaa !0"
-        )
+        self.emit(f"store {type} {self.last(type)}, {self.address(type)}")
 
     def step(self, type: str) -> None:
         chance, x, y = self.chance, self.last(type), self.other(type)
         kind = chance.random()
         if kind < 0.15:
-            y = self.temporary(
-                f"load {type}, ptr addrspace(1) {self.address(type)}, align 4, !tbaa !0"
-            )
+            y = self.temporary(f"load {type}, {self.address(type)}")
         elif kind < 0.25:
             cast, source, _ = chance.choice([each for each in CASTS if each[2] == type])
             y = self.temporary(f"{cast} {source} {self.last(source)} to {type}")
@@ -115,9 +112,8 @@ class Kernel:
                 f"tail call float @llvm.fmuladd.f32(float {x}, float {y}, float {self.other(type)})"
             )
         elif kind < 0.5 and type == "float":
-            y = self.temporary(
-                f"tail call spir_func float @{chance.choice(('_Z4sqrtf', '_Z4fabsf'))}(float noundef {x})"
-            )
+            callee = chance.choice(("_Z4sqrtf", "_Z4fabsf"))
+            y = self.temporary(f"tail call spir_func float @{callee}(float noundef {x})")
         elif kind < 0.38 and type == "i32":
             y = self.temporary(f"tail call i32 @llvm.smax.i32(i32 {x}, i32 {y})")
         elif kind < 0.5:

@@ -51,14 +51,10 @@ def test_builder_errors_name_the_python_line():
 
 def test_a_pass_on_the_views_can_split_blocks():
     module = mir.read(EXAMPLES / "collatz.mir")
-    with mir.edit(module) as bodies:
-        for body in bodies:
-            for inst in body:
-                if inst.opcode is op.G_ADD and body.name == "collatz":
-                    b, (x, y) = body.insert_before(inst), inst.operands
-                    body.replace(
-                        inst, *b.if_else(b.icmp("ult", x, 1000), lambda: [b.sub(x, y)], [x])
-                    )
+    with mir.edit(module, ["collatz"]) as [body]:
+        add = next(inst for inst in body if inst.opcode is op.G_ADD)
+        b, (x, y) = body.insert_before(add), add.operands
+        body.replace(add, *b.if_else(b.icmp("ult", x, 1000), lambda: [b.sub(x, y)], [x]))
     opcodes = [inst.opcode for inst in next(module.bodies())]
     assert op.G_ADD not in opcodes and opcodes.count(op.G_PHI) == 3
     assert_valid(assert_resumes(module))

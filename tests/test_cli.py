@@ -117,7 +117,8 @@ def test_entry_and_local_size():
 def test_local_size_may_not_contradict_the_module(tmp_path):
     path = tmp_path / "fixed.ll"
     path.write_text(
-        "define spir_kernel void @k() !reqd_work_group_size !0 { ret void }\n!0 = !{i32 4, i32 1, i32 1}"
+        "define spir_kernel void @k() !reqd_work_group_size !0 { ret void }\n"
+        "!0 = !{i32 4, i32 1, i32 1}"
     )
     assert gmir("compile", path, "--local-size", "4", "-o", "-").status == 0
     assert "requires the work-group size 4,1,1" in gmir("compile", path, "--local-size", "8").errors

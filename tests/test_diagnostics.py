@@ -24,8 +24,8 @@ FAULTS = [
     (SAXPY, "G_FMUL %a, %xv", "G_FMUL %a, %index", "needs one type, not s32 and s64", "%ax"),
     (SAXPY, "G_FMUL %a, %xv", "G_FMUL %a, %sum", "%sum does not dominate", "%sum"),
     (SAXPY, "G_FMUL %a, %xv", "G_FMUL %a, %xv(s64)", "%xv is s64 here, but s32 before", "%xv"),
-    (SAXPY, "G_BR %bb.2", "G_BR %bb.7", "undefined ", "%bb.7"),
-    (SAXPY, "G_BR %bb.2", "G_BR %inside", "needs a block here", "G_BR"),
+    (SAXPY, "G_BR %bb.2", "G_BR %bb.7", "undefined block %bb.7", "%bb.7"),
+    (SAXPY, "%inside(s1), %bb.1", "%inside(s1), %n", "needs a block here", "G_BRCOND"),
     (SAXPY, "G_BR %bb.2", "RET", "only a G_BR may follow", "RET"),
     (SAXPY, "    RET", "    G_STORE %sum, %y", "%sum does not dominate", "%sum"),
     (SAXPY, "    RET", "    RET %a", "@saxpy returns [], not [s32]", "RET"),
@@ -108,6 +108,12 @@ def test_fixture_cut_in_a_line_is_refused():
         assert compile_or_refuse(SAXPY[: SAXPY.index(marker) + len(marker)], "cut.mir") is None, (
             marker
         )
+
+
+def test_truncated_printed_mir_is_refused():
+    text = str(mir.parse(COLLATZ))
+    for end in range(0, len(text) - 1, 5):
+        assert compile_or_refuse(text[:end], "cut.mir") is None, text[:end]
 
 
 PIECES = [

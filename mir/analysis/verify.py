@@ -142,8 +142,8 @@ def verify(module: Module) -> None:
 def _check_ssa(module: Module, graph: FlowGraph) -> None:
     verifier = _Verifier(module, module.code.registers)
     _record_definitions(verifier, graph)
-    _check_uses(verifier, graph, Dominators(graph))
     _check_phis(verifier, graph, zeros(graph.count()))
+    _check_uses(verifier, graph, Dominators(graph))
 
 
 def _check_symbols(module: Module) -> None:

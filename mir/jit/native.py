@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import itertools
 import sys
 import threading
 from array import array
@@ -17,6 +18,7 @@ Function = Callable[..., Any]
 
 _loaded: dict[Function, Function | None] = {}
 _not_cached: set[Function] = set()
+_library_numbers = itertools.count()
 _lock = threading.Lock()
 
 
@@ -79,7 +81,7 @@ def _link(loop: Function, code: bytes) -> Function | None:
     try:
         if _linker() is None:
             return None
-        linked = library.export_symbol("entry").link(_linker(), f"loop{len(_loaded)}")
+        linked = library.export_symbol("entry").link(_linker(), f"loop{next(_library_numbers)}")
     except RuntimeError:
         return None
     words = [ctypes.c_int64] * (2 + loop.__code__.co_argcount)

@@ -249,6 +249,14 @@ class Lexer(Table):
         self.entity_line.append(self.line)
         self.first_statement.append(len(self.form))
 
+    def body(self, entity: int) -> range:
+        """The entity's statements."""
+        is_last = entity + 1 == len(self.first_statement)
+        return range(
+            self.first_statement[entity],
+            len(self.form) if is_last else self.first_statement[entity + 1],
+        )
+
     def is_indented(self, at: int) -> bool:
         return at > 0 and self.text[at - 1] != NEWLINE
 

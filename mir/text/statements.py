@@ -152,11 +152,9 @@ class Reader(Table):
         self.headers = Lists()
 
     def add_function(self, entity: int, template: int, words: Sequence[int]) -> None:
-        lexer = self.lexer
-        statements = lexer.first_statement[entity : entity + 2]
-        last = statements[1] if len(statements) == 2 else len(lexer.form)
+        lexer, body = self.lexer, self.lexer.body(entity)
         listed = lexer.statement_words.append(words)
-        self.headers.append((template, listed, lexer.entity_line[entity], statements[0], last))
+        self.headers.append((template, listed, lexer.entity_line[entity], body.start, body.stop))
 
     def read(self) -> Code:
         self.register = zeros(self.vocabulary.words.count())
@@ -207,7 +205,7 @@ class Reader(Table):
     def report_redefined(self, register: int, line: int) -> None:
         name = self.namer()(register) or ""
         advice = "SSA form needs a new name for each definition"
-        raise self.source.error(line, f"{name} is defined twice", advice, name.lstrip("%"))
+        raise self.source.error(line, f"{name} is defined twice", advice, name)
 
     @cold
     def report_undefined(self, register: int) -> None:
@@ -215,7 +213,7 @@ class Reader(Table):
         name = namer(register) or ""
         others = range(self.function_start, min(len(self.name), self.function_start + 2000))
         defined = [namer(each) or "" for each in others if not self.first_line[each]]
-        is_block = self.type[register] == self.context.types.id(LABEL)
+        is_block = self.type[register] == self.context.types.id(LABEL) or name.startswith("%bb.")
         message = f"undefined {'block' if is_block else 'register'} {name}"
         raise self.source.error(
             self.first_line[register], message, did_you_mean(name, defined), name

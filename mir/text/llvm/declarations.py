@@ -109,13 +109,15 @@ class Declarations:
         if name in self._type_entities and name not in self._named_types:
             s = self._scanner(self._type_entities[name])
             s.depth, self._type_depth = self._type_depth, self._type_depth + 1
-            if s.depth > limits.NESTING:
-                s.fail(f"%{name} contains itself, or nests more than {limits.NESTING} deep")
+            s.descend()
+            self._named_types[name] = None
             s.take()
             s.expect("=", "type")
             self._named_types[name] = handle(name) if s.accept("opaque") else self.types.parse(s)
             s.expect_end()
             self._type_depth -= 1
+        elif name in self._named_types and self._named_types[name] is None:
+            raise Refusal(f"the type %{name} contains itself")
         return self._named_types.get(name)
 
     def _claim(self, s: Scanner, name: str) -> None:
