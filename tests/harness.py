@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -38,7 +39,8 @@ def gmir(*arguments):
         except SystemExit as exit:
             status = exit.code
     output.flush()
-    return Outcome(status, output.buffer.getvalue(), errors.getvalue())
+    complaints = re.sub(r"gmir: compiling hot loops.*\n", "", errors.getvalue())
+    return Outcome(status, output.buffer.getvalue(), complaints)
 
 
 def assert_valid(binary, *flags):
