@@ -8,7 +8,7 @@ from mir import limits
 from mir.ir.opcode import Opcode
 from mir.ir.shapes import Shape
 from mir.ir.types import Type
-from mir.ir.values import Address, Constant, to_signed
+from mir.ir.values import POISON, Address, Constant, to_signed
 from mir.jit import Column, Table, zeros
 from mir.tables import Lists, Registry
 
@@ -18,7 +18,13 @@ Cached = TypeVar("Cached")
 IS_CONSTANT, IS_UNDEFINED, IS_INTEGER, IS_ZERO, IS_ONE, IS_ALL_ONES, IS_POWER_OF_TWO, IS_SMALL = (
     1 << bit for bit in range(8)
 )
-IS_SYMBOL = 1 << 8
+IS_SYMBOL, IS_DEFINED, IS_POISON, IS_PAST_WIDTH, IS_SIGN_BIT, IS_SIGNED_MAX = (
+    1 << bit for bit in range(8, 14)
+)
+IS_FLOAT_ONE, IS_FLOAT_MINUS_ONE, IS_FLOAT_POWER_OF_TWO, IS_NAN = (
+    1 << bit for bit in range(14, 18)
+)
+FRACTION_BITS = {16: 10, 32: 23, 64: 52}
 SMALL_LIMIT = 1 << 30
 
 
@@ -56,6 +62,36 @@ class Shapes(Table, Registry[Shape]):
         return self.types.item(shape, self.position(shape, index))
 
 
+def traits_of(constant: Constant) -> int:
+    if (value := constant.integer) is not None:
+        return _integer_traits(value, constant.type.element.bits)
+    if isinstance(constant.data, Address):
+        return IS_SYMBOL
+    return (
+        IS_CONSTANT
+        | IS_UNDEFINED * constant.is_undefined
+        | IS_POISON * all(lane is POISON for lane in constant.lanes)
+        | IS_DEFINED * all(isinstance(lane, int) for lane in constant.lanes)
+    )
+
+
+def _integer_traits(value: int, bits: int) -> int:
+    signed, sign = to_signed(value, bits), 1 << bits >> 1
+    traits = IS_CONSTANT | IS_DEFINED | IS_INTEGER | IS_SMALL * (abs(signed) < SMALL_LIMIT)
+    traits |= IS_ZERO * (value == 0) | IS_ONE * (value == 1) | IS_ALL_ONES * (signed == -1)
+    traits |= IS_POWER_OF_TWO * (value.bit_count() == 1) | IS_PAST_WIDTH * (value >= bits)
+    traits |= IS_SIGN_BIT * (value == sign) | IS_SIGNED_MAX * (value == sign - 1)
+    if bits in FRACTION_BITS:
+        exponent, fraction = divmod(value & ~sign, 1 << FRACTION_BITS[bits])
+        highest = sign - 1 >> FRACTION_BITS[bits]
+        if exponent == highest:
+            traits |= IS_NAN * (fraction != 0)
+        elif exponent and not fraction:
+            unit = IS_FLOAT_MINUS_ONE if signed < 0 else IS_FLOAT_ONE
+            traits |= IS_FLOAT_POWER_OF_TWO | unit * (exponent == highest // 2)
+    return traits
+
+
 class Constants(Table, Registry[Constant]):
     """The constants, without banks. An operand below zero is one of these, negated."""
 
@@ -74,20 +110,10 @@ class Constants(Table, Registry[Constant]):
         return -self.id(constant)
 
     def added(self, item: Constant) -> None:
-        traits, small, value = IS_CONSTANT, 0, item.integer
-        if value is not None:
-            signed = to_signed(value, item.type.element.bits)
-            traits |= IS_INTEGER | IS_ZERO * (value == 0) | IS_ONE * (value == 1)
-            traits |= IS_ALL_ONES * (signed == -1) | IS_POWER_OF_TWO * (value.bit_count() == 1)
-            if abs(signed) < SMALL_LIMIT:
-                traits, small = traits | IS_SMALL, signed
-        elif item.is_undefined:
-            traits |= IS_UNDEFINED
-        elif isinstance(item.data, Address):
-            traits = IS_SYMBOL
+        traits = traits_of(item)
         self.type.append(self.type_registry.id(item.type))
         self.traits.append(traits)
-        self.small.append(small)
+        self.small.append(item.signed or 0 if traits & IS_SMALL else 0)
 
     def has(self, operand: int, traits: int) -> bool:
         return operand < 0 and self.traits[-operand] & traits == traits

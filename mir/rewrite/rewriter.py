@@ -1,7 +1,7 @@
 """Rewrites each instruction by itself: the engine of the legalizer and of every selector."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
@@ -21,6 +21,9 @@ from mir.tables import Lists, get, put
 NOTHING = Constant(VOID, 0)  # what an instruction without a result gives
 KEEP = (1 << 31) - 1  # the outcome for an instruction that stays as it is
 HOW_MANY = 0  # the question after the number of operands; question n + 1 is after value n
+_ROOT = __file__[: -len("mir/rewrite/rewriter.py")]
+
+RuleFunction = TypeVar("RuleFunction", bound=Callable[..., Any])
 
 
 @attrs.frozen
@@ -38,6 +41,31 @@ class Rule:
     @property
     def description(self) -> str:
         return (self.function.__doc__ or "").partition("\n")[0]
+
+    @property
+    def place(self) -> str:
+        """The file and line of its source."""
+        code = self.function.__code__
+        return f"{code.co_filename.removeprefix(_ROOT)}:{code.co_firstlineno}"
+
+    @property
+    def is_shipped(self) -> bool:
+        """Whether it is one of gmir's own, rather than one that a user has loaded."""
+        return self.function.__module__.startswith(("mir.", "targets."))
+
+    @property
+    def ulps(self) -> float:
+        return getattr(self.function, "ulps", 0)
+
+
+def within_ulps(ulps: float) -> Callable[[RuleFunction], RuleFunction]:
+    """Declare how far a rule's float results may be from the exact ones, for the rule checker."""
+
+    def declare(function: RuleFunction) -> RuleFunction:
+        function.ulps = ulps  # type: ignore[attr-defined]
+        return function
+
+    return declare
 
 
 def as_values(returned: Any) -> list[Value]:
