@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from mir.ir.module_builder import ModuleBuilder as Builder
     from mir.ir.views import edit
     from mir.pipeline import compile, transform
+    from mir.run.interpreter import Interpreter, Stopped
+    from mir.run.running import launch
     from mir.text.reading import parse, read
 
 __all__ = [
-    "Builder", "CompileError", "Diagnostic", "Module", "UsageError", "compile", "edit", "opcodes",
-    "parse", "read", "transform", "types",
+    "Builder", "CompileError", "Diagnostic", "Interpreter", "Module", "Stopped", "UsageError",
+    "compile", "edit", "launch", "opcodes", "parse", "read", "transform", "types",
 ]  # fmt: skip
 __version__ = "0.1.0"
 
@@ -27,6 +29,8 @@ _HOMES = {
     **dict.fromkeys(("CompileError", "Diagnostic", "UsageError"), "mir.errors"),
     **dict.fromkeys(("compile", "transform"), "mir.pipeline"),
     **dict.fromkeys(("parse", "read"), "mir.text.reading"),
+    **dict.fromkeys(("Interpreter", "Stopped"), "mir.run.interpreter"),
+    "launch": "mir.run.running",
     "Builder": "mir.ir.module_builder",
     "Module": "mir.ir.module",
     "edit": "mir.ir.views",

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mir.ir.opcode import Opcode
     from mir.ir.shapes import Shape
     from mir.rewrite.rewriter import Rule
+    from mir.run.launches import Device
 
 Pass = Callable[["Module"], None]
 
@@ -34,6 +35,7 @@ class Target:
     emit: "Callable[[Module], bytes]"
     disassemble: Callable[[bytes], str]
     validate: Callable[[bytes], str | None]  # gives the validator's complaint
+    device: "Callable[[], Device]"  # what runs its binaries
 
 
 @functools.cache

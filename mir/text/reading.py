@@ -44,15 +44,20 @@ def parse(
         data = disassemble(Source(path), data)
     source = _as_utf8(path, data)
     tier.count(len(source.data))
-    if path.endswith(".mir") or (
-        not path.endswith(".ll") and _FIRST_WORD_OF_MIR.match(source.data)
-    ):
+    if is_fixture(source):
         from mir.text.fixture.reader import read_fixture as read_text
     else:
         from mir.text.llvm.reader import read_llvm as read_text
     context = shared_context()
     with context.lock:
         return read_text(source, context, input_triple, "spirv32" if target == "spirv32" else "")
+
+
+def is_fixture(source: Source) -> bool:
+    """Whether the text is MIR, and not LLVM IR."""
+    if source.path.endswith((".mir", ".ll")):
+        return source.path.endswith(".mir")
+    return bool(_FIRST_WORD_OF_MIR.match(source.data))
 
 
 def _as_utf8(path: str, data: bytes) -> Source:

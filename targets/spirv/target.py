@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from mir.ir.module import Module
 from mir.pipeline import shared_stages
@@ -11,6 +12,9 @@ from targets.spirv.combines import COMBINES
 from targets.spirv.emit import emit
 from targets.spirv.legality import legality
 from targets.spirv.select import selector, spirv_opcode
+
+if TYPE_CHECKING:
+    from mir.run.launches import Device
 
 
 def pipeline(pointer_bits: int, module: Module) -> dict[str, Sequence[Pass]]:
@@ -34,6 +38,12 @@ def _validate(binary: bytes) -> str | None:
     return validate(binary)
 
 
+def _device(pointer_bits: int) -> "Device":
+    from targets.spirv.runner import OpenCL
+
+    return OpenCL(pointer_bits)
+
+
 def _target(pointer_bits: int) -> Target:
     return Target(
         name=f"spirv{pointer_bits}",
@@ -46,6 +56,7 @@ def _target(pointer_bits: int) -> Target:
         emit=lambda module: emit(module, pointer_bits),
         disassemble=_disassemble,
         validate=_validate,
+        device=partial(_device, pointer_bits),
     )
 
 

@@ -1,0 +1,1 @@
+"""Running code: in the reference interpreter, or on a device."""

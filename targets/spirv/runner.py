@@ -1,0 +1,186 @@
+"""Runs SPIR-V kernels on the first OpenCL device that takes them, through pyopencl."""
+
+import functools
+import struct
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mir.errors import Refusal, UsageError
+from mir.ir import types
+from mir.ir.bits import pack
+from mir.ir.layout import layout_of, natural_alignment
+from mir.ir.module import Function, Parameter
+from mir.ir.types import FLOAT, INT, Space, Type
+from mir.run.arguments import Argument, Local, Typed
+from mir.run.launches import Launch
+from targets.spirv import grammar
+from targets.spirv.disassembler import HEADER_WORDS
+from targets.spirv.storage import STORAGE_CLASSES
+
+MAGIC = b"\x03\x02\x23\x07"
+NO_PYOPENCL = "running SPIR-V needs pyopencl; install it with: pip install 'gmir[opencl]'"
+NO_DEVICE = """no OpenCL device takes SPIR-V with {bits}-bit pointers.
+Intel's CPU runtime takes spirv64:
+  pip install intel-opencl-rt intel-cmplr-lib-rt
+  export OCL_ICD_VENDORS=$VIRTUAL_ENV/lib/libintelocl.so"""
+
+
+def _instructions(binary: bytes) -> Iterator[tuple[str, tuple[int, ...]]]:
+    words, at = struct.unpack(f"<{len(binary) // 4}I", binary), HEADER_WORDS
+    known = grammar.entries("Op")
+    while at < len(words):
+        count, opcode = divmod(words[at], 1 << 16)
+        if not 0 < count <= len(words) - at:
+            raise ValueError(at)
+        yield known[opcode].name if opcode in known else "", words[at + 1 : at + count]
+        at += count
+
+
+def _named(kind: str, number: int) -> str:
+    entry = grammar.entries(kind).get(number)
+    return entry.name if entry else ""
+
+
+class _Signatures:
+    """Reads as much of a binary as says how to call its kernels."""
+
+    def __init__(self, binary: bytes, pointer_bits: int) -> None:
+        self.layout = layout_of(f"spirv{pointer_bits}")
+        self.kernels: dict[int, Function] = {}
+        self.types: dict[int, Type] = {}
+        self.numbers: dict[int, int] = {}
+        self.pointees: dict[int, int] = {}
+        self.marks: set[tuple[int, str]] = set()
+        self.function = 0
+        for name, words in _instructions(binary):
+            if name.startswith("OpType"):
+                self.types[words[0]] = self._type(name, words[0], *words[1:])
+            else:
+                self._read(name, words, pointer_bits)
+
+    def _read(self, name: str, words: tuple[int, ...], pointer_bits: int) -> None:
+        if (
+            name == "OpMemoryModel"
+            and _named("AddressingModel", words[0]) != f"Physical{pointer_bits}"
+        ):
+            raise Refusal(f"this is not an OpenCL module with {pointer_bits}-bit pointers")
+        if name == "OpEntryPoint":
+            text = struct.pack(f"<{len(words) - 2}I", *words[2:]).partition(b"\0")[0].decode()
+            self.kernels[words[1]] = Function(text, is_kernel=True)
+        elif name == "OpExecutionMode" and _named("ExecutionMode", words[1]) == "LocalSize":
+            self.kernels[words[0]].metadata["reqd_work_group_size"] = words[2:]
+        elif name == "OpDecorate":
+            mark = _named("Decoration", words[1])
+            if mark == "FuncParamAttr":
+                mark = _named("FunctionParameterAttribute", words[2])
+            self.marks.add((words[0], mark))
+        elif name == "OpConstant":
+            self.numbers[words[1]] = words[2]
+        elif name == "OpFunction":
+            self.function = words[1]
+        elif name == "OpFunctionParameter" and self.function in self.kernels:
+            byval = (
+                self.types[self.pointees[words[0]]] if (words[1], "ByVal") in self.marks else None
+            )
+            self.kernels[self.function].parameters += (
+                Parameter(self.types[words[0]], byval=byval),
+            )
+
+    def _type(self, name: str, id: int, *words: int) -> Type:
+        match name:
+            case "OpTypeInt" | "OpTypeFloat":
+                return types.scalar(words[0]).on(INT if name == "OpTypeInt" else FLOAT)
+            case "OpTypeBool":
+                return types.i1
+            case "OpTypeVector":
+                return types.vector(words[1], self.types[words[0]])
+            case "OpTypeArray":
+                return types.array(self.numbers.get(words[1], 0), self.types[words[0]])
+            case "OpTypeStruct":
+                fields = (self.types.get(each, self.layout.pointer(1)) for each in words)
+                return types.struct(*fields, packed=(id, "CPacked") in self.marks)
+            case "OpTypePointer":
+                self.pointees[id] = words[1]
+                spaces = {storage: space for space, storage in STORAGE_CLASSES.items()}
+                return self.layout.pointer_to(
+                    spaces.get(_named("StorageClass", words[0]), Space.GLOBAL)
+                )
+        return types.handle(name)
+
+
+@functools.cache
+def _context(pointer_bits: int) -> Any:
+    try:
+        import pyopencl as cl
+    except ImportError:
+        raise UsageError(NO_PYOPENCL) from None
+    try:
+        devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
+    except cl.Error:
+        devices = []
+    for device in devices:
+        if "cl_khr_il_program" in device.extensions and device.address_bits == pointer_bits:
+            return cl.Context([device])
+    raise UsageError(NO_DEVICE.format(bits=pointer_bits))
+
+
+@functools.lru_cache(maxsize=2)
+def _build(binary: bytes, pointer_bits: int) -> Any:
+    """Building is slow, and a caller may launch many kernels of one binary."""
+    import pyopencl as cl
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # pyopencl warns whenever the driver says anything
+        return cl.Program(_context(pointer_bits), binary).build()
+
+
+class OpenCL:
+    def __init__(self, pointer_bits: int) -> None:
+        self.pointer_bits = pointer_bits
+
+    def kernels(self, binary: bytes) -> dict[str, Function]:
+        if not binary.startswith(MAGIC) or len(binary) % 4:
+            raise Refusal("this is not a SPIR-V binary")
+        try:
+            found = _Signatures(binary, self.pointer_bits).kernels
+        except (LookupError, ValueError, TypeError, struct.error):
+            raise Refusal("this SPIR-V binary is damaged", "spirv-val says where") from None
+        return {kernel.name: kernel for kernel in found.values()}
+
+    def run(self, binary: bytes, launch: Launch) -> dict[int, np.ndarray]:
+        context = _context(self.pointer_bits)
+        import pyopencl as cl
+
+        try:
+            queue = cl.CommandQueue(context)
+            kernel = cl.Kernel(_build(binary, self.pointer_bits), launch.function.name)
+            passed = [_device_argument(cl, context, each) for each in launch.arguments]
+            for index, argument in enumerate(passed):
+                kernel.set_arg(index, argument)
+            cl.enqueue_nd_range_kernel(queue, kernel, *launch.grid).wait()
+            buffers = {
+                at: x.copy() for at, x in enumerate(launch.arguments) if isinstance(x, np.ndarray)
+            }
+            for index, buffer in buffers.items():
+                if buffer.size:
+                    cl.enqueue_copy(queue, buffer, passed[index])
+        except cl.Error as error:
+            raise Refusal(f"OpenCL cannot run @{launch.function.name}: {error}") from None
+        return buffers
+
+
+def _device_argument(cl: Any, context: Any, argument: Argument) -> Any:
+    if isinstance(argument, Local):
+        return cl.LocalMemory(argument.size)
+    if isinstance(argument, np.ndarray):
+        data = argument.tobytes() or b"\0"  # OpenCL has no empty buffers
+        return cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
+    if isinstance(argument, Typed):
+        if argument.type.is_pointer:
+            return None
+        data_bits, unknown = pack(argument.value, argument.type.element.bits)
+        return (data_bits & ~unknown).to_bytes(natural_alignment(argument.type), "little")
+    return argument
