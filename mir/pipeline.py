@@ -113,6 +113,8 @@ def check_postcondition(module: Module) -> None:
             shape = module.code.shapes[module.code.shape[inst]]
             if not holds(module, shape):
                 raise module.error(inst, f"{shape} {complaint}, but '{module.stage}' has run")
+    if module.stage == "regbankselect":
+        target_of(module).check_banks(module)
 
 
 def _is_legal(module: Module, shape: Shape) -> bool:

@@ -31,6 +31,7 @@ class Target:
     pipeline: "Callable[[Module], dict[str, Sequence[Pass]]]"  # the passes of each stage
     combines: "Callable[[], Sequence[Rule]]"
     is_legal: "Callable[[Shape], bool]"
+    check_banks: Pass  # raises CompileError where an instruction is on banks that it cannot use
     opcode: "Callable[[str], Opcode | None]"  # a selected instruction's, by name
     emit: "Callable[[Module], bytes]"
     disassemble: Callable[[bytes], str]

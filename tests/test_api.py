@@ -81,3 +81,9 @@ def test_a_stage_is_checked_when_resuming():
     )
     with pytest.raises(mir.CompileError, match="is generic, but 'select' has run"):
         mir.compile(mir.parse(text))
+
+
+def test_banks_are_checked_when_resuming():
+    text = str(mir.transform(mir.read(EXAMPLES / "saxpy.mir"), stop_after="regbankselect"))
+    with pytest.raises(mir.CompileError, match="G_LOAD needs the banks int, i32"):
+        mir.compile(mir.parse(text.replace("%xv:float", "%xv:int")))

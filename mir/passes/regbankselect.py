@@ -3,14 +3,14 @@
 from mir.analysis.banks import ACCESSED, DECLARED, FREE, TIED, BankModel, Banks
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
-from mir.ir.code import Code
+from mir.ir.code import Code, find_instructions
 from mir.ir.context import Context
 from mir.ir.module import Module
-from mir.ir.opcode import IS_FUNCTION
+from mir.ir.opcode import IS_CALL, IS_FUNCTION, IS_RETURN
 from mir.ir.shapes import Shape
 from mir.ir.types import INT, Bank, Type
 from mir.ir.values import Register, Value
-from mir.jit import Table, cold, hot_loop
+from mir.jit import Table, cold, column, hot_loop
 from mir.rewrite.templates import Stamper, Templates
 from mir.tables import Memo
 
@@ -33,21 +33,54 @@ class BankSelector(BankModel):
         _assign_all(sweep)
         sweep.stamper.finish_into(module)
 
-    def record(self, b: Builder, shape: Shape, found: list[int], declared: list[int]) -> int:
+    def check(self, module: Module) -> None:
+        """Banks that were written by hand must need no further copy."""
+        code, signatures = module.code, {}
+        for inst in code.function_starts()[:-1]:
+            signatures[code.function_name(inst)] = code.shapes[code.shape[inst]].results
+        linked, function = column(), ""
+        find_instructions(code, IS_FUNCTION | IS_CALL | IS_RETURN, linked)
+        for inst in sorted({*linked, *code.first_uses()}):
+            shape = code.shapes[code.shape[inst]]
+            banks = [type.bank for type in shape.types]
+            declared = list(banks)
+            if shape.opcode is op.FUNCTION:
+                function = code.function_name(inst)
+            elif shape.opcode is op.G_GLOBAL_VALUE:
+                declared[:1] = self.declared(module, code.function_name(inst))
+            elif shape.opcode is op.CALL:
+                callee, count = code.function_name(inst), len(shape.results)
+                listed = self.declared(module, callee)
+                own = [type.bank for type in signatures.get(callee, ())] or listed[count:]
+                declared[: len(listed) + 1] = [*listed[:count], None, *own]
+            elif shape.opcode is op.RET:
+                declared = list(self.declared(module, function))[: len(banks)]
+            wanted = self.wanted(shape, banks, declared)
+            if shape.opcode is not op.COPY and tuple(wanted) != shape.types:
+                needed = ", ".join(str(type.bank) for type in wanted if type.bank)
+                raise module.error(inst, f"{shape.opcode} needs the banks {needed}")
+
+    def wanted(self, shape: Shape, banks: list[Bank], declared: list[Bank]) -> list[Type]:
+        """The instruction's types, on the banks that it needs."""
         needs = self.needs_for(shape)
-        banks = [None if number == IS_CONSTANT else self.banks[number] for number in found]
         tied = next(
             (bank for bank, need in zip(banks, needs, strict=True) if bank and need == TIED), None
         )
-        if ACCESSED in needs and found[0] == IS_CONSTANT:
-            banks[0] = self.accessed(shape, banks[needs.index(ACCESSED)])
         wanted: list[Type] = []
         for index, (type, need) in enumerate(zip(shape.types, needs, strict=True)):
             if need == ACCESSED:
                 need = self.pointee(shape, wanted[0].bank)
             elif isinstance(need, int):
-                need = {FREE: banks[index], TIED: tied, DECLARED: self.banks[declared[index]]}[need]
+                need = {FREE: banks[index], TIED: tied, DECLARED: declared[index]}[need]
             wanted.append(self.place(type, need))
+        return wanted
+
+    def record(self, b: Builder, shape: Shape, found: list[int], declared: list[int]) -> int:
+        needs = self.needs_for(shape)
+        banks = [None if number == IS_CONSTANT else self.banks[number] for number in found]
+        if ACCESSED in needs and found[0] == IS_CONSTANT:
+            banks[0] = self.accessed(shape, banks[needs.index(ACCESSED)])
+        wanted = self.wanted(shape, banks, [self.banks[number] for number in declared])
         bound = [
             Register(type if number == IS_CONSTANT else self.place(type, bank))
             for type, number, bank in zip(wanted, found, banks, strict=True)

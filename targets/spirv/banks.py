@@ -27,7 +27,7 @@ def place(type: Type, bank: Bank = None) -> Type:
     """With no better idea, a scalar is an integer and a pointer points to bytes."""
     if type.is_pointer:
         return type.on(bank if isinstance(bank, Type) else i8)
-    return type.on(BOOL if type.element.bits == 1 else bank or INT)
+    return type.on(BOOL if type.element.bits == 1 else FLOAT if bank == FLOAT else INT)
 
 
 class SpirvBanks(BankSelector):
@@ -82,6 +82,6 @@ class SpirvBanks(BankSelector):
         return i8 if parameter.type.is_pointer and is_linked else parameter.type.bank
 
 
-def assign_banks(module: Module, pointer_bits: int) -> None:
+def bank_selector(module: Module, pointer_bits: int) -> SpirvBanks:
     context = module.context
-    context.cache((SpirvBanks, pointer_bits), lambda: SpirvBanks(context, pointer_bits)).run(module)
+    return context.cache((SpirvBanks, pointer_bits), lambda: SpirvBanks(context, pointer_bits))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mir.ir.module import Module
 from mir.pipeline import shared_stages
 from mir.target import Pass, Target
-from targets.spirv.banks import assign_banks
+from targets.spirv.banks import bank_selector
 from targets.spirv.combines import COMBINES
 from targets.spirv.emit import emit
 from targets.spirv.legality import legality
@@ -21,7 +21,7 @@ def pipeline(pointer_bits: int, module: Module) -> dict[str, Sequence[Pass]]:
     return {
         **shared_stages(module),
         "legalize": [legality(pointer_bits).run],
-        "regbankselect": [lambda module: assign_banks(module, pointer_bits)],
+        "regbankselect": [lambda module: bank_selector(module, pointer_bits).run(module)],
         "select": [selector.run],
     }
 
@@ -52,6 +52,7 @@ def _target(pointer_bits: int) -> Target:
         pipeline=partial(pipeline, pointer_bits),
         combines=lambda: COMBINES,
         is_legal=lambda shape: legality(pointer_bits).is_legal(shape),
+        check_banks=lambda module: bank_selector(module, pointer_bits).check(module),
         opcode=spirv_opcode,
         emit=lambda module: emit(module, pointer_bits),
         disassemble=_disassemble,
