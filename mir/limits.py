@@ -7,4 +7,5 @@ NESTING = 64
 NAME_LENGTH = 1 << 14
 VALUE_MEMBERS = 1 << 14  # scalars in one struct or array that is loaded, stored or passed whole
 OBJECT_BYTES = 1 << 40
+INLINED_INSTRUCTIONS = 1 << 21  # that inlining may add to a module
 CACHED_ENTRIES = 200_000  # past this, the next module starts with empty caches

@@ -9,6 +9,7 @@ from typing import Any
 from mir.analysis.verify import verify
 from mir.errors import CompileError, UsageError, did_you_mean
 from mir.ir.module import Module
+from mir.ir.opcode import ALLOCATES, IS_CALL
 from mir.ir.shapes import Shape
 from mir.options import STAGES, Options
 from mir.passes.entry import choose_entry
@@ -21,9 +22,16 @@ PASSES = {
     "copy-propagate-arrays": "mir.passes.copy_propagation:propagate_array_copies",
     "scalarize-masked-memory": "mir.passes.masked:scalarize_masked_memory",
     "structurize": "mir.passes.structurize:structurize",
+    "inline": "mir.passes.inline:inline_calls",
+    "inline-all": "mir.passes.inline:inline_everything",
+    "promote-stack": "mir.passes.promote_stack:promote_stack",
+    "simplify-cfg": "mir.passes.simplify_cfg:simplify_cfg",
+    "fold-branches": "mir.passes.simplify_cfg.branches:fold_branches",
+    "cse": "mir.passes.cse:remove_common_subexpressions",
     "dce": "mir.passes.dce:remove_dead_code",
     "remove-unused": "mir.passes.entry:remove_unused_symbols",
 }
+MOST_COMBINE_ROUNDS = 4
 
 
 def find_pass(name: str) -> Pass:
@@ -35,12 +43,41 @@ def find_pass(name: str) -> Pass:
     return found
 
 
-def shared_stages(module: Module) -> dict[str, list[Pass]]:
-    """The stages before legalization, which targets start their pipelines from."""
-    names = {"prepare": ["remove-unused"], "combine": []}
-    if module.options.optimize:
-        names["combine"] = ["combine", "dce"]
-    return {stage: list(map(find_pass, listed)) for stage, listed in names.items()}
+def shared_stages(module: Module, can_call: bool = True) -> dict[str, list[Pass]]:
+    """The stages before legalization, which targets start their pipelines from.
+
+    A target that cannot call gets every call inlined and its stack promoted, even at -O0.
+    """
+    remove_unused = find_pass("remove-unused")
+    promote = _where(ALLOCATES, "promote-stack")
+    inline = _where(IS_CALL, "inline") if can_call else find_pass("inline-all")
+    prepare = [remove_unused, promote, inline, promote]
+    if not module.options.optimize:
+        return {"prepare": [remove_unused] if can_call else prepare, "combine": []}
+    finish = map(find_pass, ("cse", "dce", "simplify-cfg", "remove-unused"))
+    return {"prepare": prepare, "combine": [_combine_and_follow_up, *finish]}
+
+
+def _where(traits: int, name: str) -> Pass:
+    """A pass that is imported and run only if some instruction has one of the traits."""
+
+    def run(module: Module) -> None:
+        if any(module.code.has(inst, traits) for inst in module.code.first_uses()):
+            find_pass(name)(module)
+            _check_pass(module, name)
+
+    return run
+
+
+def _combine_and_follow_up(module: Module) -> None:
+    """Combining can decide a branch or fix an address, and either gives more to combine."""
+    for _ in range(MOST_COMBINE_ROUNDS):
+        find_pass("combine")(module)
+        combined = module.code
+        find_pass("fold-branches")(module)
+        _where(ALLOCATES, "promote-stack")(module)
+        if module.code is combined:
+            return
 
 
 def compile(module: Module, target: str | None = None, **options: Any) -> bytes:

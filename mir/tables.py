@@ -80,6 +80,16 @@ class Lists(Table):
             self.first[keys[at]] -= 1
             self.items[self.first[keys[at]]] = values[at]
 
+    def group_indices(self, keys: Column, count: int) -> None:
+        """Like `group`, with the place of each key as its value."""
+        self.group(keys, keys, count)
+        for at in range(len(keys)):
+            self.items[self.first[keys[at]]] = at
+            self.first[keys[at]] += 1
+        for key in range(count - 1, 0, -1):
+            self.first[key] = self.first[key - 1]
+        self.first[0] = 0
+
     def append(self, items: Iterable[int]) -> int:
         """Add a whole list, from Python."""
         self.items.extend(items)

@@ -24,6 +24,12 @@ class Dominators(Table):
     def dominates(self, above: int, below: int) -> bool:
         return 0 <= self.first[below] - self.first[above] < self.size[above]
 
+    def preorder(self) -> Column:
+        """The blocks, each followed by all that it dominates."""
+        order = zeros(len(self.first) - 1)
+        _list_in_preorder(self, order)
+        return order
+
 
 class _Search(Table):
     """All but `number` are indexed by, and hold, depth-first numbers."""
@@ -88,6 +94,12 @@ def _find_parents(search: _Search, dominator: Column) -> None:
         while search.parent[node] > search.semi[node]:
             search.parent[node] = search.parent[search.parent[node]]
         dominator[search.block[node]] = search.block[search.parent[node]]
+
+
+@hot_loop
+def _list_in_preorder(tree: Dominators, order: Column) -> None:
+    for block in range(1, len(tree.first)):
+        order[tree.first[block] - 1] = block
 
 
 @hot_loop

@@ -18,7 +18,7 @@ def references(module: Module) -> dict[str, list[str]]:
     for user, used in zip(pairs[::2], pairs[1::2], strict=True):
         found.setdefault(constants[user].symbol, []).append(constants[used].symbol)
     for name, variable in module.globals.items():
-        found[name] = list(_addresses(variable.initializer))
+        found[name] = list(addresses(variable.initializer))
     return found
 
 
@@ -33,13 +33,13 @@ def reachable(edges: dict[str, list[str]], roots: Iterable[str]) -> list[str]:
     return found
 
 
-def _addresses(data: Data | None) -> Iterator[str]:
+def addresses(data: Data | None) -> Iterator[str]:
     if isinstance(data, Address):
         yield data.symbol
     elif isinstance(data, tuple):
         for member in data:
             if isinstance(member, tuple):
-                yield from _addresses(member)
+                yield from addresses(member)
 
 
 @hot_loop

@@ -1,7 +1,7 @@
 """Common subexpressions: an instruction that repeats one that dominates it is replaced by it.
 
 Two are the same if their shapes, flags included, and their operands are. A load also needs the same
-version of its memory, and each write starts a new one. A store makes its value known to later loads.
+version of its memory, and each write starts a new one. Later loads know what a store wrote.
 """
 
 from mir.analysis.cfg import FlowGraph

@@ -41,12 +41,12 @@ def choose_entry(module: Module) -> None:
 
 def remove_unused_symbols(module: Module) -> None:
     symbols: list[Function | Global] = [*module.functions.values(), *module.globals.values()]
-    roots = [each.name for each in symbols if _is_root(each)]
+    roots = [each.name for each in symbols if is_root(each)]
     if len(roots) < len(symbols):
         _keep(module, roots)
 
 
-def _is_root(symbol: Function | Global) -> bool:
+def is_root(symbol: Function | Global) -> bool:
     if isinstance(symbol, Global):
         return symbol.initializer is not None and not is_internal(symbol)
     is_exported = not is_internal(symbol) and symbol.linkage != "available_externally"

@@ -61,7 +61,7 @@ class _CallGraph(Table):
     size: Column  # once its own calls are inlined
     is_inlined: Column
     is_kept: Column
-    growth: int
+    room: int  # how many more instructions inlining may add
 
     def __init__(self, module: Module, must_inline: bool) -> None:
         self.module, self.code, self.must_inline = module, module.code, must_inline
@@ -75,7 +75,8 @@ class _CallGraph(Table):
             is_used = each.is_kernel if only_kernels else is_root(each)
             self.is_root.append(is_used or each.name in named)
             self.wish.append(ALWAYS if must_inline else _wish(each))
-        self.function_of, self.calls, self.growth = zeros(len(code.constants)), Lists(), 0
+        self.function_of, self.calls = zeros(len(code.constants)), Lists()
+        self.room = limits.INLINED_INSTRUCTIONS
         self.callers, self.last_call, self.size, self.is_inlined, self.is_kept = (
             zeros(len(starts)) for _ in range(5)
         )
@@ -166,8 +167,8 @@ def _choose(graph: _CallGraph, order: Column) -> None:
         pays = not growth or size <= SMALL_FUNCTION
         wish = graph.wish[function]
         if graph.callers[function] and (wish == ALWAYS or (wish == IF_IT_PAYS and pays)):
-            if graph.growth + growth <= limits.INLINED_INSTRUCTIONS:
-                graph.growth += growth
+            if growth <= graph.room:
+                graph.room -= growth
                 graph.is_inlined[function] = 1
             elif graph.must_inline:
                 graph.refuse_growth(graph.last_call[function])
@@ -178,7 +179,7 @@ def _inline(module: Module, graph: _CallGraph) -> None:
     dropped = {name for name, kept in zip(graph.names, graph.is_kept[1:], strict=True) if not kept}
     if not dropped and not any(graph.is_inlined):
         return
-    tier.expect(graph.growth * BYTES_PER_INSTRUCTION)
+    tier.expect((limits.INLINED_INSTRUCTIONS - graph.room) * BYTES_PER_INSTRUCTION)
     expander = _Expander(graph)
     _expand(expander)
     _finish_operands(expander)

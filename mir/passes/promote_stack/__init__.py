@@ -5,7 +5,7 @@ Each object is cut into pieces, each piece is a variable, and each access reads 
 
 from mir.analysis.cfg import FlowGraph
 from mir.analysis.pointers import Pointers
-from mir.analysis.roles import COPY_BYTES, FILL_BYTES, LOAD, OTHER, STORE
+from mir.analysis.roles import FILL_BYTES, LOAD, OTHER
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.code import Code
@@ -14,7 +14,7 @@ from mir.ir.opcode import IS_LABEL
 from mir.ir.shapes import Shape
 from mir.ir.types import LABEL
 from mir.ir.values import UNDEF, Register, Value, splat
-from mir.jit import Column, Table, cold, column, hot_loop, truncate, zeros
+from mir.jit import Column, Table, cold, column, hot_loop, zeros
 from mir.passes.promote_stack.pieces import Pieces, cut_objects
 from mir.rewrite.renames import copy_renamed
 from mir.rewrite.ssa import Variables
@@ -127,7 +127,10 @@ class _Promoter(Table):
 
     def list_access(self, access: int, block: int) -> None:
         code, pointers, pieces = self.code, self.pointers, self.pieces
-        read, written = pieces.byte(pointers.source(access)), pieces.byte(pointers.destination(access))
+        read, written = (
+            pieces.byte(pointers.source(access)),
+            pieces.byte(pointers.destination(access)),
+        )
         first, shape = read or written, code.shape[access]
         if not first:
             return

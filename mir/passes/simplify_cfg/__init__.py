@@ -11,6 +11,7 @@ MOST_ROUNDS = 8  # each one can empty another level of nested branches
 def simplify_cfg(module: Module) -> None:
     for _ in range(MOST_ROUNDS):
         graph = FlowGraph(module.code)
-        folded = fold_branches(module, graph)
-        if not remove_blocks(module, FlowGraph(module.code) if folded else graph) and not folded:
+        fold_branches(module, graph)
+        remove_blocks(module, graph if module.code is graph.code else FlowGraph(module.code))
+        if module.code is graph.code:
             return

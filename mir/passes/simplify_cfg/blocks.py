@@ -10,14 +10,11 @@ from mir.ir.opcode import IS_PHI
 from mir.jit import Column, Table, hot_loop, zeros
 
 
-def remove_blocks(module: Module, graph: FlowGraph) -> bool:
-    """Returns whether any went."""
+def remove_blocks(module: Module, graph: FlowGraph) -> None:
     runs = _Runs(graph)
-    if not _find_runs(runs) + _find_detours(runs, zeros(graph.count())):
-        return False
-    module.code = graph.code.successor()
-    _copy_runs(runs, module.code)
-    return True
+    if _find_runs(runs) + _find_detours(runs, zeros(graph.count())):
+        module.code = graph.code.successor()
+        _copy_runs(runs, module.code)
 
 
 class _Runs(Table):

@@ -17,18 +17,16 @@ from mir.rewrite.arrange import arrange
 from mir.rewrite.renames import copy_renamed, renamed
 
 
-def fold_branches(module: Module, graph: FlowGraph) -> bool:
-    """Returns whether anything changed."""
-    folder = _Folder(graph)
+def fold_branches(module: Module, graph: FlowGraph | None = None) -> None:
+    folder = _Folder(graph or FlowGraph(module.code))
     _decide(folder)
     if not folder.branches and not folder.phis:
-        return False
+        return
     module.code = folder.out
     _copy_folded(folder)
     if folder.branches:
         arrange(module)
         remove_dead_code(module)  # a condition that is gone may leave its block empty
-    return True
 
 
 class _Folder(Table):
@@ -119,7 +117,7 @@ def _decide(folder: _Folder) -> None:
             elif opcode == folder.copy:
                 source = renamed(folder.renames, code.operand(inst, 0))
                 folder.renames[code.result(inst)] = source if source != code.result(inst) else 0
-            elif opcode == folder.branch or opcode == folder.switch:  # noqa: PLR1714
+            elif opcode == folder.branch or opcode == folder.switch:
                 folder.only_target[block] = folder.decide(inst)
                 folder.branches += folder.only_target[block] != 0
 
