@@ -34,14 +34,19 @@ class Selector:
         self.rules: dict[Opcode, list[tuple[Rule, Bank, Condition | None]]] = {}
 
     def rule(
-        self, *opcodes: Opcode, bank: Bank = None, when: Condition | None = None
+        self,
+        *opcodes: Opcode,
+        bank: Bank = None,
+        when: Condition | None = None,
+        first: bool = False,
     ) -> Callable[[RuleFunction], RuleFunction]:
-        """`bank` is that of the first operand."""
+        """`bank` is that of the first operand. A special case goes `first`, before older rules."""
 
         def register(function: RuleFunction) -> RuleFunction:
             rule = Rule(function, "selection", opcodes)
             for opcode in opcodes:
-                self.rules.setdefault(opcode, []).append((rule, bank, when))
+                listed = self.rules.setdefault(opcode, [])
+                listed.insert(0 if first else len(listed), (rule, bank, when))
             return function
 
         return register

@@ -4,6 +4,7 @@
 from mir.ir.opcodes.control import *
 from mir.ir.opcodes.floating import *
 from mir.ir.opcodes.gpu import *
+from mir.ir.opcodes.groups import *
 from mir.ir.opcodes.integer import *
 from mir.ir.opcodes.library import *
 from mir.ir.opcodes.memory import *

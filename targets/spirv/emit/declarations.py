@@ -6,7 +6,7 @@ from mir.errors import Refusal
 from mir.ir.module import Function, Global, Module, Parameter, is_internal
 from mir.ir.types import BOOL, FLOAT, Space, Type, f16, i8, i32, i64
 from mir.ir.values import Address, Data, Undefined
-from targets.spirv import grammar
+from targets.spirv import grammar, handles
 from targets.spirv.banks import SpirvBanks, place
 from targets.spirv.builder import SpirvBuilder
 from targets.spirv.built_ins import PREFIX, built_in_type
@@ -63,6 +63,8 @@ class Declarations:
                 return self.pointer_type(
                     storage_class(type), type.bank if isinstance(type.bank, Type) else i8
                 )
+            case "handle":
+                return handles.declare_type(self, type)
             case "array":
                 length = self.constant(i64 if type.count >> 31 else i32, type.count)
                 return b.OpTypeArray(self.type(type.element), length)
@@ -111,6 +113,8 @@ class Declarations:
                 "OpSpecConstantComposite" if _holds_address(type, data) else "OpConstantComposite"
             )
             return b.add(name, type_id, *members)
+        if type.is_handle:
+            return handles.declare_constant(self, type, data)
         if type.is_scalar:
             if type.bits == 1:
                 return b.add("OpConstantTrue" if data else "OpConstantFalse", type_id)
@@ -229,6 +233,8 @@ class Declarations:
         return id
 
     def _built_in(self, symbol: str) -> Id:
+        if symbol.startswith(f"{handles.SPEC_CONSTANT}."):
+            return handles.declare_spec_constant(self, symbol)
         name = symbol.removeprefix(PREFIX)
         if name == symbol:
             raise Refusal(f"undefined symbol @{symbol}")
