@@ -12,6 +12,7 @@ FORMAT_VERSION = 1  # of printed MIR
 _SYNTAX = {
     "optimize": (r"[01]", "0 or 1"),
     "local_size": (r"[1-9]\d{0,8}(,[1-9]\d{0,8}){0,2}", "X[,Y[,Z]], each at least 1"),
+    "local_arg_bytes": (r"[1-9]\d{0,8}", "a number of bytes, at least 1"),
     "spirv_version": (r"1\.[0-6]", "1.0 to 1.6"),
     "debug": (r"true|false", "true or false"),
 }
@@ -24,6 +25,7 @@ class Options(NamedTuple):
     optimize: int | None = None
     entry: str | None = None
     local_size: tuple[int, ...] | None = None
+    local_arg_bytes: int | None = None
     spirv_version: str | None = None
     debug: bool | None = None
     disabled_rules: tuple[str, ...] | None = None
@@ -42,7 +44,7 @@ class Options(NamedTuple):
             value = (*map(int, text.split(",")), 1, 1)[:3]
         elif field == "disabled_rules":
             value = tuple(sorted(set(text.split(",")) - {""}))
-        elif field in ("optimize", "debug"):
+        elif field in ("optimize", "local_arg_bytes", "debug"):
             value = text == "true" if field == "debug" else int(text)
         return cls(**{field: value})
 

@@ -19,6 +19,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add("-O", dest="optimize", choices=("0", "1"), help="-O0 does only what the target needs")
     add("--entry", metavar="NAME", help="keep only this function, as a kernel, and what it uses")
     add("--local-size", metavar="X[,Y[,Z]]", help="fix the work-group size")
+    add("--local-arg-bytes", metavar="N", help="the size of each local pointer parameter's memory")
     add("--input-triple", metavar="TRIPLE", help="whose address-space numbers the input uses")
     add("--spirv-version", metavar="V", help="1.0 to 1.6; the default is the lowest that will do")
     add("-g", dest="debug", action="store_const", const=True, help="add source lines to SPIR-V")
