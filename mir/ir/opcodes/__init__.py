@@ -8,4 +8,5 @@ from mir.ir.opcodes.groups import *
 from mir.ir.opcodes.integer import *
 from mir.ir.opcodes.library import *
 from mir.ir.opcodes.memory import *
+from mir.ir.opcodes.resources import *
 from mir.ir.opcodes.vector import *

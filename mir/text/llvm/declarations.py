@@ -21,7 +21,13 @@ LINKAGES = (
 )
 KERNEL_CONVENTIONS = ("spir_kernel", "amdgpu_kernel", "ptx_kernel")
 KEPT_FUNCTION_ATTRIBUTES = ("noinline", "alwaysinline", "optnone")
-KEPT_METADATA = ("reqd_work_group_size", "work_group_size_hint")
+KEPT_METADATA = (
+    "gmir.object",
+    "gmir.arguments",
+    "gmir.member",
+    "reqd_work_group_size",
+    "work_group_size_hint",
+)
 IGNORED_ENTITIES = ("source_filename", "target", "module", "uselistorder", "uselistorder_bb")
 KERNEL_TWIN = "__clang_ocl_kern_imp_"
 
