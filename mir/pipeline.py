@@ -13,6 +13,7 @@ from mir.ir.opcode import ALLOCATES, IS_CALL
 from mir.ir.shapes import Shape
 from mir.options import STAGES, Options
 from mir.passes.entry import choose_entry
+from mir.passes.markers import drop_markers
 from mir.passes.select import is_selected
 from mir.target import Pass, target_of
 
@@ -104,6 +105,8 @@ def transform(
         if found and copy.stage not in STAGES[:3]:
             raise copy.source.error(1, f"passes need generic code, but '{copy.stage}' has run")
         for name, run in zip(passes, found, strict=True):
+            if name != "dce":
+                drop_markers(copy)
             run(copy)
             _check_pass(copy, name)
         return copy
@@ -126,6 +129,8 @@ def _working_copy(module: Module, target: str | None, options: dict[str, Any]) -
 def _run_stages(module: Module, last: str) -> None:
     stages = STAGES[STAGES.index(module.stage) + 1 : STAGES.index(last) + 1]
     pipeline = target_of(module).pipeline(module) if stages else {}
+    if stages and module.stage in STAGES[:3]:
+        drop_markers(module)
     for stage in stages:
         for run in pipeline[stage]:
             run(module)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
-from mir.jit import Column, Table, column, hot, truncate, zeros
+from mir.jit import Column, Table, column, hot, hot_loop, truncate, zeros
 
 Item = TypeVar("Item", bound=Hashable)
 
@@ -209,3 +209,17 @@ def find_root(parents: Column, member: int) -> int:
             parents[member] = parents[parents[member]]
         member = parents[member]
     return member
+
+
+def places_by_key(keys: Column, count: int) -> Lists:
+    """For each key below `count`, the places in `keys` that hold it."""
+    lists = Lists()
+    _group_places(keys, count, column(), lists)
+    return lists
+
+
+@hot_loop
+def _group_places(keys: Column, count: int, places: Column, lists: Lists) -> None:
+    for place in range(len(keys)):
+        places.append(place)
+    lists.group(keys, places, count)

@@ -36,6 +36,7 @@ ALLOCATES = 512  # each one gives a different address
 MOVES_NEXT = 1024  # it says where the next instruction belongs
 COMMUTES = 2048  # the first two operands may be swapped
 LANEWISE = 4096  # each lane of the results depends only on that lane of the operands
+IS_MARKER = 1 << 16  # it names a merge block, and belongs just before its terminator
 
 
 class Spread(enum.Enum):

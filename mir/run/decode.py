@@ -11,7 +11,7 @@ from mir.errors import Refusal, UndefinedBehaviour
 from mir.ir import opcodes as op
 from mir.ir.bits import Held
 from mir.ir.meaning import evaluator
-from mir.ir.opcode import IS_PHI
+from mir.ir.opcode import IS_MARKER, IS_PHI
 from mir.ir.shapes import Instruction, Shape
 from mir.ir.values import Constant, Value
 from mir.ir.views import Body
@@ -72,7 +72,7 @@ class Decoded:
             self._blocks[label] += [
                 (inst, self._step(inst, label))
                 for inst in instructions
-                if not inst.opcode.traits & IS_PHI
+                if not inst.opcode.traits & (IS_PHI | IS_MARKER)
             ]
         self.entry = next(iter(self._blocks.values()))
 

@@ -9,4 +9,5 @@ from mir.ir.opcodes.integer import *
 from mir.ir.opcodes.library import *
 from mir.ir.opcodes.memory import *
 from mir.ir.opcodes.resources import *
+from mir.ir.opcodes.structure import *
 from mir.ir.opcodes.vector import *
