@@ -50,13 +50,18 @@ class Object:
         return data
 
     def store(self, offset: int, type: Type, value: Held) -> None:
-        """The bits that fill up the last byte become undefined."""
+        """The bits that fill up the last byte become undefined.
+
+        Lanes that share bytes are stored as one integer, so they share their poison too.
+        """
         size = type.bytes
         if isinstance(value, int) and type.bits == 8 * size:
             self.write(offset, value.to_bytes(size, "little"), bytes(size))
             return
         data, unknown = pack(value, type.element.bits)
         unknown |= ones(8 * size) ^ ones(type.bits)
+        if type.element.bits % 8 and data & unknown:
+            data = unknown = ones(8 * size)
         self.write(offset, data.to_bytes(size, "little"), unknown.to_bytes(size, "little"))
 
 

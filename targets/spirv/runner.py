@@ -54,12 +54,15 @@ class _Signatures:
         self.numbers: dict[int, int] = {}
         self.pointees: dict[int, int] = {}
         self.marks: set[tuple[int, str]] = set()
-        self.function = 0
+        self.function = 0  # the one being read
+        name = ""
         for name, words in _instructions(binary):
             if name.startswith("OpType"):
                 self.types[words[0]] = self._type(name, words[0], *words[1:])
             else:
                 self._read(name, words, pointer_bits)
+        if name != "OpFunctionEnd":  # a driver may crash on a binary that is cut off
+            raise ValueError(name)
 
     def _read(self, name: str, words: tuple[int, ...], pointer_bits: int) -> None:
         if (

@@ -1,0 +1,1 @@
+"""The differential test: random programs, and the ways of running them that must agree."""

@@ -1,0 +1,126 @@
+"""Runs programs in every way, and says where one differs from the interpreter on the original.
+
+Nothing here knows a target: each brings its stages, its validator and its `device`.
+"""
+
+import math
+import random
+
+import numpy as np
+from values import LEVELS, interpret_after, stages_of
+
+import mir
+from fuzz import arithmetic, control, memory  # noqa: F401 (they register their statements)
+from fuzz.program import GRID, ITEMS, ROW, WEIGHTS, Program
+from mir.ir.bits import lanes_of, refines, unpack
+from mir.ir.values import bits_to_float
+from mir.run.launches import Launch, Outcome
+from mir.target import find_target
+
+MAX_STEPS = 2_000_000
+SLACK = {16: 2e-2, 32: 2e-3, 64: 1e-6}  # wide enough for OpenCL's half_ and native_ functions
+OUTPUT = 1  # the buffer
+
+
+class Disagreement(AssertionError):
+    pass
+
+
+def random_recipe(seed):
+    chance = random.Random(seed)
+    kinds = chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=chance.randint(2, 9))
+    return [(kind, chance.getrandbits(32)) for kind in kinds]
+
+
+def build(recipes):
+    """One module with a kernel for each recipe, since a device's compiler is slow to start."""
+    builder = mir.Builder()
+    programs = [Program(builder, f"k{at}", recipe) for at, recipe in enumerate(recipes)]
+    return mir.parse(str(builder.finish()), "random.mir"), programs
+
+
+def check(recipes, target="spirv64", on_device=True):
+    """Gives how many of the programs have defined behaviour; the others prove nothing."""
+    module, programs = build(recipes)
+    cases = []
+    for program in programs:
+        launch = Launch(module.functions[program.name], program.arguments(), GRID)
+        try:
+            cases.append((program, launch, interpret_after(module, launch, open_choices=True)))
+        except mir.Stopped:
+            continue
+    for level in LEVELS:
+        code = module.code
+        for stage, staged in stages_of(module, target, optimize=level, local_size=GRID.local_size):
+            for program, launch, expected in cases if staged.code is not code else ():
+                where = f"-O{level}, after {stage}"
+                try:
+                    outcome = interpret_after(staged, launch, max_steps=MAX_STEPS)
+                except mir.Stopped as stop:
+                    raise Disagreement(f"{where}: {stop}") from None
+                compare(program, expected, outcome, where)
+            code = staged.code
+        binary = mir.compile(staged)
+        if complaint := find_target(target).validate(binary):
+            raise Disagreement(f"-O{level}, invalid: {complaint}")
+        for program, launch, expected in cases if on_device else ():
+            outcome = Outcome(find_target(target).device().run(binary, launch))
+            compare(program, expected, outcome, f"-O{level}, on the device")
+    return len(cases)
+
+
+def _halves(outcome):
+    data = outcome.buffers[OUTPUT].tobytes()
+    return (outcome.unknown or {}).get(OUTPUT) or (data, bytes(len(data)))
+
+
+def compare(program, expected, outcome, where):
+    before, after = _halves(expected), _halves(outcome)
+    if before == after:
+        return
+    untouched = np.ones((ITEMS, ROW), bool)
+    for slot in program.slots:
+        untouched[:, slot.offset : slot.offset + slot.type.bytes] = False
+        for item in range(ITEMS):
+            start = item * ROW + slot.offset
+            old, new = (_read(halves, start, slot) for halves in (before, after))
+            if not (refines(old, new) or (slot.is_approximate and _is_close(old, new, slot.type))):
+                place = f"the {slot.type} at offset {slot.offset} of work-item {item}"
+                raise Disagreement(f"{where}: {place} is {_show(new)}, not {_show(old)}")
+    if outcome.buffers[OUTPUT][untouched.ravel()].any():
+        raise Disagreement(f"{where}: a byte between the results was written")
+
+
+def _read(halves, start, slot):
+    data, unknown = (int.from_bytes(x[start : start + slot.type.bytes], "little") for x in halves)
+    return unpack(slot.type, data, unknown)
+
+
+def _is_close(old, new, type):
+    bits = type.element.bits
+    return all(
+        refines(x, y)
+        or (
+            isinstance(x, int)
+            and isinstance(y, int)
+            and math.isclose(
+                bits_to_float(x, bits),
+                bits_to_float(y, bits),
+                rel_tol=SLACK[bits],
+                abs_tol=SLACK[bits],
+            )
+        )
+        for x, y in zip(lanes_of(old), lanes_of(new), strict=True)
+    )
+
+
+def _show(value):
+    return ", ".join(hex(x) if isinstance(x, int) else str(x) for x in lanes_of(value))
+
+
+def shrink(recipe, fails):
+    """Drops statements for as long as the recipe still fails."""
+    for index in reversed(range(len(recipe))):
+        if fails(shorter := recipe[:index] + recipe[index + 1 :]):
+            recipe = shorter
+    return recipe
