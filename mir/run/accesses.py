@@ -38,6 +38,16 @@ def global_address(machine: Machine, shape: Shape) -> Action:
     return machine.address_of
 
 
+@handles(op.G_TRY_ADDRSPACE_CAST)
+def checked_cast(machine: Machine, shape: Shape) -> Action:
+    def cast(pointer: Lane) -> int:
+        address = defined(pointer, "a checked cast")
+        found = machine.memory.nearest(address)
+        return address if found and found.space is shape.type.space else 0
+
+    return cast
+
+
 def _in_memory(machine: Machine, shape: Shape) -> tuple[Type, Type]:
     """The register's type, and the same with the width that each lane has in memory."""
     register, memory = machine.stored_as(shape.types[0]), shape.memory.type

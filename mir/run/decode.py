@@ -3,6 +3,7 @@
 A step takes the list of the function's values. It gives None to go on, or says where control goes.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from mir.ir.opcode import IS_MARKER, IS_PHI
 from mir.ir.shapes import Instruction, Shape
 from mir.ir.values import Constant, Value
 from mir.ir.views import Body
-from mir.run import accesses, work_items  # noqa: F401 (they register their handlers)
+from mir.run import accesses, printf, work_items  # noqa: F401 (they register handlers)
 from mir.run.machine import HANDLERS, Machine, Meeting
 from mir.run.memory import defined
 
@@ -39,6 +40,7 @@ class Wait(NamedTuple):
     meeting: Meeting
     operands: tuple[Held, ...]
     results: list[int]
+    position: int  # in the function
 
 
 def _getter(slots: list[int]) -> Callable[[list[Held]], tuple[Held, ...]]:
@@ -58,6 +60,7 @@ class Decoded:
     def __init__(self, machine: Machine, body: Body, actions: dict[Shape, Any]) -> None:
         self._machine, self._actions = machine, actions
         self._slots: dict[Value, int] = {}
+        self._meetings = itertools.count()
         self.initial_values: list[Held] = []
         self.parameters = self._slots_of(body.parameters)
         listed = body.blocks()
@@ -126,7 +129,8 @@ class Decoded:
         if isinstance(action, Refusal):  # which only matters if the instruction runs
             return _failing(action)
         if isinstance(action, Meeting):
-            return lambda values: Wait(action, operands(values), results)
+            position = next(self._meetings)
+            return lambda values: Wait(action, operands(values), results, position)
 
         def compute_one(values: list[Held], result: int = results[0] if results else 0) -> None:
             values[result] = action(*operands(values))
@@ -138,9 +142,9 @@ class Decoded:
         return compute_one if len(results) == 1 else compute_any
 
     def _action(self, shape: Shape) -> Any:
-        if shape.opcode in HANDLERS:
-            return HANDLERS[shape.opcode](self._machine, shape)
+        key = shape.attributes[0] if shape.opcode in op.INTRINSICS else shape.opcode
+        if key in HANDLERS:
+            return HANDLERS[key](self._machine, shape)
         if shape.opcode.meaning:
             return evaluator(shape, self._machine.open_choices)
-        name = f"@{shape.attributes[0]}" if shape.opcode in op.INTRINSICS else shape.opcode.name
-        return Refusal(f"the interpreter cannot run {name}", "run it on a device, with --on")
+        return Refusal(f"the interpreter cannot run {key}", "run it on a device, with --on")

@@ -7,7 +7,7 @@ for the others. Whatever is undefined behaviour stops the run at its line.
 import itertools
 import math
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from mir.errors import CompileError, Refusal, UndefinedBehaviour
 from mir.ir.bits import Held
@@ -20,8 +20,15 @@ from mir.run.machine import SUB_GROUP_SIZE, Grid, Machine, WorkItem
 
 MAX_STEPS = 10_000_000  # for each work-group
 MAX_CALL_DEPTH = 10_000
+SCOPE_SIZES = {"invocation": 1, "subgroup": SUB_GROUP_SIZE, "active": SUB_GROUP_SIZE}
 
-Waiting = tuple[Instruction, Wait]
+
+class Waiting(NamedTuple):
+    inst: Instruction
+    wait: Wait
+    progress: tuple[int, int]  # less for a work-item that is deeper in calls, or further up
+
+
 Thread = Generator[Waiting, Held, Sequence[Held]]
 
 
@@ -85,31 +92,33 @@ class Interpreter:
         return list(results[0])
 
     def _meet(self, waiting: dict[int, Waiting], items: list[WorkItem]) -> dict[int, Held]:
-        """Let those go on whose whole group or sub-group waits at one instruction."""
+        """Let those go on who wait at one instruction with all that it needs."""
+        parties: dict[tuple[Instruction, range], list[int]] = {}
+        for index in sorted(waiting, key=lambda index: (waiting[index].progress, index)):
+            scope = waiting[index].wait.meeting.scope
+            size = SCOPE_SIZES.get(scope, len(items))
+            invited = range(len(items))[index - index % size :][:size]
+            parties.setdefault((waiting[index].inst, invited), []).append(index)
         ready: dict[int, Held] = {}
-        absences, looked_at = [], set()
-        for index, (inst, wait) in waiting.items():
-            size = {"invocation": 1, "subgroup": SUB_GROUP_SIZE}.get(wait.meeting.scope, len(items))
-            members = range(len(items))[index - index % size :][:size]
-            if (inst, members) in looked_at:
-                continue
-            looked_at.add((inst, members))
-            absent = [each for each in members if waiting.get(each, (None,))[0] is not inst]
-            if absent:
-                absences.append((inst, items[index], items[absent[0]]))
-                continue
-            try:
-                outcome = wait.meeting.outcome([waiting[each][1].operands for each in members])
-            except Refusal as refusal:
-                raise self._located(refusal, inst.origin, items[index]) from None
-            ready.update(zip(members, outcome, strict=True))
-        if absences and not ready:
-            inst, present, missing = absences[0]
+        seen = set()
+        for (inst, invited), present in parties.items():
+            meeting = waiting[present[0]].wait.meeting
+            # Of a sub-group that has split, the part that is behind goes first, so that it rejoins.
+            if len(present) == len(invited) or (meeting.scope == "active" and invited not in seen):
+                operands = {
+                    items[each]: waiting.pop(each).wait.operands for each in sorted(present)
+                }
+                try:
+                    ready.update(zip(sorted(present), meeting.outcome(operands), strict=True))
+                except Refusal as refusal:
+                    raise self._located(refusal, inst.origin, items[present[0]]) from None
+                seen.add(invited)
+        if parties and not ready:
+            (inst, invited), present = next(iter(parties.items()))
+            missing = items[min(set(invited) - set(present))]
             what = "group operation" if inst.results else "barrier"
             reason = UndefinedBehaviour(f"not all work-items reach this {what}: {missing} does not")
-            raise self._located(reason, inst.origin, present)
-        for index in ready:
-            del waiting[index]
+            raise self._located(reason, inst.origin, items[present[0]])
         return dict(sorted(ready.items()))
 
     def _thread(self, item: WorkItem, call: Call) -> Thread:
@@ -125,7 +134,7 @@ class Interpreter:
                     if (signal := step(values)) is not None:
                         break
                 if isinstance(signal, Wait):
-                    value = yield inst, signal
+                    value = yield Waiting(inst, signal, (-len(callers), signal.position))
                     for slot in signal.results:
                         values[slot] = value
                 elif isinstance(signal, Return):

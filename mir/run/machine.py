@@ -41,6 +41,8 @@ class WorkItem:
         places = zip(group_id, grid.local_size, local_id, strict=True)
         self.global_id = tuple(group * size + id for group, size, id in places)
         self.local_index = flatten(local_id, grid.local_size)
+        self.group_size = math.prod(grid.local_size)
+        self.sub_group, self.lane = divmod(self.local_index, SUB_GROUP_SIZE)
         self.stack: list[Object] = []  # of the running function
 
     def __str__(self) -> str:
@@ -48,13 +50,13 @@ class WorkItem:
 
 
 class Meeting(NamedTuple):
-    """What a handler gives for an operation of a whole "workgroup" or "subgroup".
+    """What a handler gives for an operation among a "workgroup", a "subgroup" or its "active" part.
 
-    When all members have come, `outcome` maps their operands, in order, to their results.
+    When all members have come, `outcome` maps their operands to their results, in order.
     """
 
     scope: str
-    outcome: Callable[[list[tuple[Held, ...]]], Sequence[Held]]
+    outcome: Callable[[dict[WorkItem, tuple[Held, ...]]], Sequence[Held]]
 
 
 class Machine:
@@ -132,10 +134,10 @@ class Machine:
 
 
 Handler = Callable[[Machine, Shape], Callable[..., Any] | Meeting]
-HANDLERS: dict[Opcode, Handler] = {}
+HANDLERS: dict[Opcode | str, Handler] = {}  # an intrinsic's is under its name
 
 
-def handles(*opcodes: Opcode) -> Callable[[Handler], Handler]:
+def handles(*opcodes: Opcode | str) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
         HANDLERS.update(dict.fromkeys(opcodes, handler))
         return handler

@@ -1,13 +1,19 @@
 """How the interpreter runs the opcodes that ask about the launch or join work-items."""
 
+import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
+from mir.errors import UndefinedBehaviour
 from mir.ir import opcodes as op
-from mir.ir.bits import Lane, ones
-from mir.ir.opcode import Opcode
+from mir.ir.bits import Held, Lane, from_lanes, held, lanes_of, ones, unpack
+from mir.ir.meaning import evaluator
+from mir.ir.opcode import OPCODES, Opcode
 from mir.ir.shapes import Shape
-from mir.run.machine import Machine, Meeting, WorkItem, flatten, handles
+from mir.ir.types import Space
+from mir.ir.values import UNDEF, float_to_bits, splat
+from mir.run.machine import SUB_GROUP_SIZE, Machine, Meeting, WorkItem, flatten, handles
 from mir.run.memory import defined
 
 BY_DIMENSION: dict[Opcode, Callable[[WorkItem], tuple[int, ...]]] = {
@@ -24,7 +30,18 @@ NUMBERS: dict[Opcode, Callable[[WorkItem], int]] = {
     op.G_WORK_DIM: lambda item: len(item.global_id),
     op.G_GLOBAL_INDEX: lambda item: flatten(item.global_id, item.grid.global_size),
     op.G_LOCAL_INDEX: lambda item: item.local_index,
+    op.G_SUBGROUP_ID: lambda item: item.sub_group,
+    op.G_SUBGROUP_LOCAL_ID: lambda item: item.lane,
+    op.G_SUBGROUP_SIZE: lambda item: min(
+        SUB_GROUP_SIZE, item.group_size - item.sub_group * SUB_GROUP_SIZE
+    ),
+    op.G_SUBGROUP_MAX_SIZE: lambda item: SUB_GROUP_SIZE,
+    op.G_NUM_SUBGROUPS: lambda item: -(-item.group_size // SUB_GROUP_SIZE),
+    op.G_ENQUEUED_NUM_SUBGROUPS: lambda item: -(-item.group_size // SUB_GROUP_SIZE),
 }
+FLOAT_IDENTITIES = {"fadd": 0.0, "fmul": 1.0, "fminnum": math.inf, "fmaxnum": -math.inf}
+
+Members = dict[WorkItem, tuple[Held, ...]]
 
 
 @handles(*BY_DIMENSION)
@@ -45,4 +62,98 @@ def ask_number(machine: Machine, shape: Shape) -> Callable[..., Any]:
 
 @handles(op.G_BARRIER)
 def barrier(machine: Machine, shape: Shape) -> Meeting:
-    return Meeting(shape.attributes[0], lambda members: members)
+    return Meeting(shape.attributes[0], lambda members: [None] * len(members))
+
+
+def _identity(combiner: str, bits: int) -> int:
+    """What an exclusive scan starts from."""
+    if combiner in FLOAT_IDENTITIES:
+        return float_to_bits(FLOAT_IDENTITIES[combiner], bits)
+    largest = {"and": ones(bits), "umin": ones(bits), "smin": ones(bits - 1)}
+    return (largest | {"mul": 1, "smax": 1 << bits - 1}).get(combiner, 0)
+
+
+@handles(op.G_GROUP_REDUCE, op.G_GROUP_FREDUCE)
+def reduce(machine: Machine, shape: Shape) -> Meeting:
+    (among, combiner, scan, cluster), type = shape.attributes, shape.type
+    step = Shape(OPCODES[f"G_{combiner.upper()}"], (type,), (type, type))
+    combine = evaluator(step, machine.open_choices)
+    identity = from_lanes([_identity(combiner, type.element.bits)] * type.lanes)
+
+    def outcome(members: Members) -> list[Held]:
+        results = []
+        for _, party in itertools.groupby(members, lambda item: cluster and item.lane // cluster):
+            totals = list(itertools.accumulate([members[item][0] for item in party], combine))
+            scans = {"inclusive": totals, "exclusive": [identity, *totals[:-1]]}
+            results += scans.get(scan, totals[-1:] * len(totals))
+        return results
+
+    return Meeting(among, outcome)
+
+
+@handles(op.G_GROUP_BROADCAST, op.G_SUBGROUP_SHUFFLE)
+def read_from_another(machine: Machine, shape: Shape) -> Meeting:
+    (among,) = shape.attributes or ("active",)
+    missing = held(splat(shape.type, UNDEF))
+
+    def outcome(members: Members) -> list[Held]:
+        sizes = (*next(iter(members)).grid.local_size, 1, 1)
+        places = [
+            flatten([defined(id, "the work-item's id") for id in lanes_of(place)], sizes)
+            for _, place in members.values()
+        ]
+        if shape.opcode is op.G_GROUP_BROADCAST and len(set(places)) > 1:
+            raise UndefinedBehaviour("the work-items disagree on whose value is broadcast")
+        offered = {
+            item.local_index if among == "workgroup" else item.lane: value
+            for item, (value, _) in members.items()
+        }
+        return [offered.get(place, missing) for place in places]
+
+    return Meeting(among, outcome)
+
+
+@handles(op.G_SUBGROUP_FIRST)
+def read_from_first(machine: Machine, shape: Shape) -> Meeting:
+    return Meeting("active", lambda members: next(iter(members.values())) * len(members))
+
+
+@handles(op.G_SUBGROUP_ELECT)
+def elect(machine: Machine, shape: Shape) -> Meeting:
+    return Meeting("active", lambda members: [1] + [0] * (len(members) - 1))
+
+
+@handles(op.G_SUBGROUP_BALLOT)
+def ballot(machine: Machine, shape: Shape) -> Meeting:
+    def outcome(members: Members) -> list[Held]:
+        votes = sum(defined(vote, "a ballot") << item.lane for item, (vote,) in members.items())
+        return [unpack(shape.type, votes, 0)] * len(members)
+
+    return Meeting("active", outcome)
+
+
+@handles("__spirv_GroupAsyncCopy")
+def copy_together(machine: Machine, shape: Shape) -> Meeting:
+    """It is done at once. The stride applies to the global side."""
+    element, is_scatter = shape.operands[0], shape.operands[2].space is Space.GLOBAL
+
+    def outcome(members: Members) -> list[Held]:
+        *numbers, event = next(iter(members.values()))[2:]
+        to, source, count, stride = (defined(each, "a copy") for each in numbers)
+        near, far = element.bytes, element.bytes * stride
+        for index in range(count):
+            value = machine.memory.load(source + index * (near if is_scatter else far), element)
+            machine.memory.store(to + index * (far if is_scatter else near), element, value)
+        return [event] * len(members)
+
+    return Meeting("workgroup", outcome)
+
+
+@handles("__spirv_GroupWaitEvents")
+def wait_for_copies(machine: Machine, shape: Shape) -> Callable[..., Any]:
+    return lambda *operands: None
+
+
+@handles("__spirv_SpecConstant")
+def specialization_constant(machine: Machine, shape: Shape) -> Callable[..., Any]:
+    return lambda id, default: default
