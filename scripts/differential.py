@@ -27,11 +27,11 @@ Recipe = list[tuple[str, int]]
 PATIENCE = 180  # seconds, for one batch
 
 
-def serve(connection: Any, target: str, on_device: bool) -> None:
+def serve(connection: Any, target: str, last: str) -> None:
     while True:
         recipes = connection.recv()
         try:
-            connection.send(compare.check(recipes, target, on_device))
+            connection.send(compare.check(recipes, target, last))
         except Exception as error:
             connection.send(f"{type(error).__name__}: {error}")
 
@@ -39,8 +39,8 @@ def serve(connection: Any, target: str, on_device: bool) -> None:
 class Worker:
     """Checks in a process of its own, since a wrong kernel can crash or hang the driver."""
 
-    def __init__(self, target: str, on_device: bool) -> None:
-        self.settings = target, on_device
+    def __init__(self, target: str, last: str) -> None:
+        self.settings = target, last
         self.start()
 
     def start(self) -> None:
@@ -107,13 +107,13 @@ def main() -> int:
     add("-n", "--count", type=int, default=10_000, help="how many programs")
     add("--seed", type=int, default=0, help="the first program's; each has the next")
     add("-t", "--target", default="spirv64", choices=MODULES)
-    add("--no-device", action="store_true", help="only interpret and validate")
+    add("--stop-after", choices=compare.STEPS, default="device", help="the last step to check")
     add("--batch", type=int, default=16, help="programs in one module")
     add("--max-failures", type=int, default=20)
     add("-o", "--output", type=Path, default=Path("differential-failures"), help="a folder")
     options = parser.parse_args()
     worker, tally, began = (
-        Worker(options.target, not options.no_device),
+        Worker(options.target, options.stop_after),
         Counter[str](),
         time.monotonic(),
     )

@@ -7,7 +7,7 @@ import math
 import random
 
 import numpy as np
-from values import LEVELS, interpret_after, stages_of
+from values import GENERIC_STAGES, LEVELS, interpret_after, stages_of
 
 import mir
 from fuzz import arithmetic, control, memory  # noqa: F401 (they register their statements)
@@ -19,6 +19,7 @@ from mir.target import find_target
 
 MAX_STEPS = 2_000_000
 SLACK = {16: 2e-2, 32: 2e-3, 64: 1e-6}  # wide enough for OpenCL's half_ and native_ functions
+STEPS = (*GENERIC_STAGES, "validate", "device")
 OUTPUT = 1  # the buffer
 
 
@@ -39,8 +40,8 @@ def build(recipes):
     return mir.parse(str(builder.finish()), "random.mir"), programs
 
 
-def check(recipes, target="spirv64", on_device=True):
-    """Gives how many of the programs have defined behaviour; the others prove nothing."""
+def check(recipes, target="spirv64", last=STEPS[-1]):
+    """Takes the STEPS up to `last`. Gives how many of the programs have defined behaviour."""
     module, programs = build(recipes)
     cases = []
     for program in programs:
@@ -50,23 +51,29 @@ def check(recipes, target="spirv64", on_device=True):
         except mir.Stopped:
             continue
     for level in LEVELS:
-        code = module.code
-        for stage, staged in stages_of(module, target, optimize=level, local_size=GRID.local_size):
-            for program, launch, expected in cases if staged.code is not code else ():
-                where = f"-O{level}, after {stage}"
-                try:
-                    outcome = interpret_after(staged, launch, max_steps=MAX_STEPS)
-                except mir.Stopped as stop:
-                    raise Disagreement(f"{where}: {stop}") from None
-                compare(program, expected, outcome, where)
-            code = staged.code
-        binary = mir.compile(staged)
-        if complaint := find_target(target).validate(binary):
-            raise Disagreement(f"-O{level}, invalid: {complaint}")
-        for program, launch, expected in cases if on_device else ():
-            outcome = Outcome(find_target(target).device().run(binary, launch))
-            compare(program, expected, outcome, f"-O{level}, on the device")
+        _check_level(module, cases, target, level, last)
     return len(cases)
+
+
+def _check_level(module, cases, target, level, last):
+    code = module.code
+    for stage, staged in stages_of(module, target, optimize=level, local_size=GRID.local_size):
+        for program, launch, expected in cases if staged.code is not code else ():
+            where = f"-O{level}, after {stage}"
+            try:
+                outcome = interpret_after(staged, launch, max_steps=MAX_STEPS)
+            except mir.Stopped as stop:
+                raise Disagreement(f"{where}: {stop}") from None
+            compare(program, expected, outcome, where)
+        if stage == last:
+            return
+        code = staged.code
+    binary = mir.compile(staged)
+    if complaint := find_target(target).validate(binary):
+        raise Disagreement(f"-O{level}, invalid: {complaint}")
+    for program, launch, expected in cases if last == "device" else ():
+        outcome = Outcome(find_target(target).device().run(binary, launch))
+        compare(program, expected, outcome, f"-O{level}, on the device")
 
 
 def _halves(outcome):
