@@ -21,7 +21,7 @@ ATTRIBUTES = {
         type.element.bits if type.element.bits > 1 else 1024
     ),
 }
-TRIES = 200
+TRIES = 5000
 
 
 def follows_from_form(opcode):
