@@ -56,7 +56,7 @@ def evaluator(shape: Shape, open_choices: bool = False) -> Evaluator:
         return _on_packed_bits(shape)
     if opcode.spread is Spread.PICKS:
         return _on_lanes(shape)
-    if opcode.traits & LANEWISE or not any(type.is_vector for type in shape.types):
+    if opcode.traits & LANEWISE or opcode.form.islower():
         return _in_each_lane(shape, _on_one_lane(shape, open_choices))
     return _on_lists(shape, open_choices)
 

@@ -195,7 +195,7 @@ G_FNORMALIZE = define(
     "G_FNORMALIZE",
     "F = F",
     "The vector of length 1 in this direction; zeros stay.",
-    meaning=lambda x: _normalized(x) if isinstance(x, list) else _normalized([x])[0],
+    meaning=_normalized,
     approximate=True,
 )
 
