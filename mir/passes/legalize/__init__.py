@@ -1,6 +1,6 @@
 """The legalizer: rewrites every instruction into ones that the target has, on types that it has."""
 
-from mir.passes.legalize import structure  # noqa: F401
-from mir.passes.legalize.rules import Legality
+from mir.passes.legalize.legality import Legality
+from mir.passes.legalize.parts import TypeSupport
 
-__all__ = ["Legality"]
+__all__ = ["Legality", "TypeSupport"]

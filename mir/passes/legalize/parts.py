@@ -13,8 +13,8 @@ from mir.ir.values import Constant, Register, Value
 
 
 class TypeSupport:
-    def __init__(self, widths: Sequence[int], lanes: Sequence[int]) -> None:
-        """The scalar widths, and the lane counts for vectors of them."""
+    def __init__(self, widths: Sequence[int], lanes: Sequence[int] = ()) -> None:
+        """The scalar widths, which include 1 and 32, and the lane counts for vectors of them."""
         self.widths, self.lanes = sorted(widths), sorted(lanes, reverse=True)
         self.widest = scalar(self.widths[-1])
         self.pieces = functools.lru_cache(1024)(self._pieces)
@@ -22,6 +22,10 @@ class TypeSupport:
 
     def has(self, type: Type) -> bool:
         return self.parts(type) == (type,)
+
+    def wider(self, bits: int) -> Type:
+        """The next scalar above that many bits."""
+        return scalar(next(width for width in self.widths if width > bits))
 
     def _pieces(self, type: Type) -> tuple[Type, ...]:
         element, left, pieces = type.element, type.lanes, []
@@ -37,7 +41,7 @@ class TypeSupport:
         if not type.is_scalar or type.bits in self.widths:
             return (type,)
         if type.bits < self.widest.bits:
-            return (scalar(next(bits for bits in self.widths if bits > type.bits)),)
+            return (self.wider(type.bits),)
         return (self.widest,) * -(-type.bits // self.widest.bits)
 
     def split_constant(self, constant: Constant) -> list[Constant]:
@@ -59,6 +63,16 @@ class TypeSupport:
             Constant(part, data >> index * part.bits & (1 << part.bits) - 1)
             for index, part in enumerate(self.parts(type))
         ]
+
+
+class EveryType(TypeSupport):
+    """For rules that run outside a target's legalizer: no value is cut or widened."""
+
+    def __init__(self) -> None:
+        super().__init__((1, 8, 16, 32, 64))
+
+    def _parts(self, type: Type) -> tuple[Type, ...]:
+        return (type,)
 
 
 class Split(Register):

@@ -1,28 +1,89 @@
-"""The rules that all targets share. A target's rule sets choose among them.
+"""The rules that all targets share, by kind. A target's rule sets choose among the kinds.
 
 A rule takes the builder and the operands, and returns the results. `b.shape` has the rest.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+import importlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 from mir.ir.opcode import Opcode
+from mir.ir.shapes import Shape
+from mir.ir.types import Type
 from mir.rewrite.rewriter import Rule
 
 RuleFunction = TypeVar("RuleFunction", bound=Callable[..., Any])
+Condition = Callable[[Shape], object]
 
 
-class SharedRules(dict[Opcode, Rule]):
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
+class Entry(NamedTuple):
+    rule: Rule
+    letters: str  # the type letters of the opcode's form that it can widen or narrow
+    when: Condition | None
 
-    def __call__(self, *opcodes: Opcode) -> Callable[[RuleFunction], RuleFunction]:
+
+class Kind:
+    """A decorator that registers rules. For one opcode, the first that applies is used."""
+
+    def __init__(self) -> None:
+        self.entries: dict[Opcode, list[Entry]] = {}
+
+    def __call__(
+        self, *opcodes: Opcode, letters: str = "I", when: Condition | None = None
+    ) -> Callable[[RuleFunction], RuleFunction]:
         def register(function: RuleFunction) -> RuleFunction:
-            self.update(dict.fromkeys(opcodes, Rule(function, self.kind, opcodes)))
+            entry = Entry(Rule(function, "lowering", opcodes), letters, when)
+            for opcode in opcodes:
+                self.entries.setdefault(opcode, []).append(entry)
             return function
 
         return register
 
 
-lowering = SharedRules("lowering")  # in terms of other opcodes, at any type
-on_parts = SharedRules("parts")  # for a type that the target lacks, on the registers that hold it
+on_parts = Kind()  # moves bits to, from or between the registers that hold a missing type
+splitting = Kind()  # does the same to fewer lanes at a time
+scalarizing = Kind()  # does the same to each lane
+on_booleans = Kind()  # turns arithmetic on s1 into logic
+widening = Kind()  # does the same with `b.goal` in the place of `b.letter`'s type
+narrowing = Kind()  # works on limbs of the type `b.goal`
+lowering = Kind()  # uses other opcodes, at any type
+KINDS = (on_parts, splitting, scalarizing, on_booleans, widening, narrowing, lowering)
+
+
+class Action(NamedTuple):
+    """What to do about an instruction that is not legal."""
+
+    kind: Kind
+    letter: str = ""
+    goal: Type | None = None
+
+    def rules(self, shape: Shape) -> Iterator[Rule]:
+        _load_rules()
+        for rule, letters, when in self.kind.entries.get(shape.opcode, ()):
+            if self.letter in letters and (when is None or when(shape)):
+                yield rule
+
+
+def _load_rules() -> None:
+    """A kernel that is legal as it stands never pays for this import."""
+    importlib.import_module("mir.passes.legalize.rules")
+
+
+def shared_rules() -> list[Rule]:
+    """Every shared rule, once."""
+    _load_rules()
+    entries = (entry for kind in KINDS for listed in kind.entries.values() for entry in listed)
+    return list({entry.rule.name: entry.rule for entry in entries}.values())
+
+
+def letters_of(shape: Shape) -> list[str]:
+    """The type letter of each result and operand."""
+    return [letter[0] for letter in shape.opcode.letters(len(shape.results), len(shape.operands))]
+
+
+def has_vectors(shape: Shape) -> bool:
+    return any(type.is_vector for type in shape.types)
+
+
+def all_scalars(shape: Shape) -> bool:
+    return not has_vectors(shape)

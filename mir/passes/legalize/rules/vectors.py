@@ -1,0 +1,109 @@
+"""Vectors that are too long, operations on single lanes, shuffles and reductions."""
+
+from mir.ir import opcodes as op
+from mir.errors import Refusal
+from mir.ir.opcode import Opcode, OPCODES, LANEWISE
+from mir.ir.shapes import Shape, Memory
+from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
+from mir.ir.values import Value, Constant
+from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
+from mir.passes.legalize.builder import LegalizingBuilder as Builder
+from mir.passes.legalize.builder import known
+from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
+from collections.abc import Callable, Sequence, Iterator
+from functools import reduce
+from typing import NamedTuple
+import math
+from itertools import repeat
+
+
+LANEWISE_OPCODES = [opcode for opcode in OPCODES.values() if opcode.traits & LANEWISE]
+REDUCES_WITH = {
+    **{
+        OPCODES[f"G_VECREDUCE_{name}"]: OPCODES[f"G_{name}"]
+        for name in "ADD MUL AND OR XOR UMIN UMAX SMIN SMAX FADD FMUL FMINIMUM FMAXIMUM".split()  # noqa: SIM905
+    },
+    op.G_VECREDUCE_FMIN: op.G_FMINNUM,
+    op.G_VECREDUCE_FMAX: op.G_FMAXNUM,
+}
+IN_ORDER_WITH = {op.G_VECREDUCE_SEQ_FADD: op.G_FADD, op.G_VECREDUCE_SEQ_FMUL: op.G_FMUL}
+
+
+def _piece_by_piece(
+    b: Builder, operands: Sequence[Value], cut: Callable[[Value], list[Value]]
+) -> list[Sequence[Value]]:
+    """For each result, its pieces. A scalar operand, such as a select's, serves all of them."""
+    shape = b.shape
+    columns = [cut(x) if x.type.is_vector else repeat(x) for x in operands]
+    rows = []
+    for row in zip(*columns, strict=False):
+        lanes = max(x.type.lanes for x in row)
+        types = [vector(lanes, type.element) for type in shape.results]
+        rows.append(b.build(shape.opcode, types, row, shape.attributes, shape.flags))
+    return list(zip(*rows, strict=True))
+
+
+@scalarizing(*LANEWISE_OPCODES, when=has_vectors)
+def lane_by_lane(b: Builder, *operands: Value) -> list[Value]:
+    """No lane depends on another."""
+    return [b.vector(lanes) for lanes in _piece_by_piece(b, operands, b.lanes)]
+
+
+@splitting(*LANEWISE_OPCODES, when=has_vectors)
+def piece_by_piece(b: Builder, *operands: Value) -> list[Value]:
+    """No lane depends on another, so vectors that are cut alike are worked on piece by piece."""
+    types = [type for type in b.shape.types if type.is_vector]
+    if len({tuple(piece.lanes for piece in b.support.pieces(type)) for type in types}) > 1:
+        return lane_by_lane(b, *operands)
+    results = _piece_by_piece(b, operands, b.pieces)
+    return list(map(b.from_pieces, b.shape.results, results))
+
+
+def _is_index(b: Builder, index: Value, lane: int) -> Value:
+    return b.icmp("eq", b.resize(s32, known(index)), lane)
+
+
+@lowering(op.G_EXTRACT_VECTOR_ELT)
+def select_lane(b: Builder, whole: Value, index: Value) -> Value:
+    """The index equals one lane's number, or else the result is poison and any lane will do."""
+    lanes = b.lanes(whole)
+    if index.integer is not None:
+        return lanes[index.integer] if index.integer < len(lanes) else b.poison(b.shape.type)
+    chosen = lanes[0]
+    for number, lane in enumerate(lanes[1:], 1):
+        chosen = b.select(_is_index(b, index, number), lane, chosen)
+    return chosen
+
+
+@lowering(op.G_INSERT_VECTOR_ELT)
+def select_in_each_lane(b: Builder, whole: Value, new: Value, index: Value) -> Value:
+    """Each lane keeps its value unless the index is its number."""
+    lanes = b.lanes(whole)
+    if index.integer is not None:
+        return b.vector([new if at == index.integer else old for at, old in enumerate(lanes)])
+    return b.vector([b.select(_is_index(b, index, at), new, old) for at, old in enumerate(lanes)])
+
+
+@lowering(op.G_SHUFFLE_VECTOR)
+def build_from_chosen_lanes(b: Builder, x: Value, y: Value) -> Value:
+    """The mask numbers the lanes of both operands, and -1 is poison."""
+    lanes = [*b.lanes(x), *b.lanes(y), b.poison(x.type.element)]
+    return b.vector([lanes[number] for number in b.shape.attributes[0]])
+
+
+@lowering(*REDUCES_WITH)
+def reduce_in_pairs(b: Builder, x: Value) -> Value:
+    """The order is free, and a balanced tree is the shallowest."""
+    opcode, flags, values = REDUCES_WITH[b.shape.opcode], b.shape.flags, b.lanes(x)
+    while len(values) > 1:
+        pairs = zip(values[::2], values[1::2], strict=False)
+        left_over = values[len(values) // 2 * 2 :]
+        values = [b.apply(opcode, *pair, flags=flags) for pair in pairs] + left_over
+    return values[0]
+
+
+@lowering(*IN_ORDER_WITH)
+def reduce_in_order(b: Builder, start: Value, x: Value) -> Value:
+    """Rounding depends on the order, so it is kept."""
+    opcode, flags = IN_ORDER_WITH[b.shape.opcode], b.shape.flags
+    return reduce(lambda total, lane: b.apply(opcode, total, lane, flags=flags), b.lanes(x), start)
