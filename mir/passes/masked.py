@@ -1,4 +1,4 @@
-"""Scalarizes masked memory by itself. In a compilation, the legalizer does it with the same rules."""
+"""Scalarizes masked memory by itself. In a compilation, the legalizer uses the same rules."""
 
 from mir.ir.module import Module
 from mir.passes.legalize import Legality

@@ -19,6 +19,12 @@ INTEGER_UPDATES = (
     *(op.G_ATOMICRMW_AND, op.G_ATOMICRMW_OR, op.G_ATOMICRMW_XOR),
     *(op.G_ATOMICRMW_MAX, op.G_ATOMICRMW_MIN, op.G_ATOMICRMW_UMAX, op.G_ATOMICRMW_UMIN),
 )
+GROUP_OPERATIONS = (
+    op.G_GROUP_REDUCE,
+    op.G_GROUP_BROADCAST,
+    op.G_SUBGROUP_SHUFFLE,
+    op.G_SUBGROUP_FIRST,
+)
 ONE_TYPE_ONLY = (
     *(op.G_CTLZ, op.G_CTTZ, op.G_CTLZ_ZERO_UNDEF, op.G_CTTZ_ZERO_UNDEF, op.G_CTPOP),
     *(op.G_ROTL, op.G_FCOPYSIGN),
@@ -42,7 +48,7 @@ def is_native_access(shape: Shape) -> bool:
     type, memory = shape.types[0], shape.memory
     if memory.ordering or shape.opcode in INTEGER_UPDATES:
         address = shape.operands[shape.opcode is op.G_STORE]
-        is_word = type in WORDS and memory.align >= type.bytes
+        is_word = (type in WORDS or type.is_pointer) and memory.align >= type.bytes
         return is_word and type is memory.type and address.space is not Space.PRIVATE
     return type is memory.type and type.element is not s1
 
@@ -67,6 +73,7 @@ def compares_natively(shape: Shape) -> bool:
 def legality(pointer_bits: int) -> Legality:
     rules = Legality(SUPPORT, pointer_bits, otherwise=is_selectable)
     rules.opcodes(op.CALL, *op.INTRINSICS, op.G_FREEZE, op.G_SELECT).legal()
+    rules.opcodes(*GROUP_OPERATIONS).legal()
     rules.opcodes(op.G_AND, op.G_OR, op.G_XOR).legal()
     rules.opcodes(op.G_TRUNC, op.G_ZEXT, op.G_SEXT, op.G_ANYEXT, op.G_UITOFP, op.G_SITOFP).legal()
     rules.opcodes(op.G_ICMP).legal_if(compares_natively)

@@ -23,7 +23,10 @@ class Entry(NamedTuple):
 
 
 class Kind:
-    """A decorator that registers rules. For one opcode, the first that applies is used."""
+    """A decorator that registers rules. For one opcode, the first that applies is used.
+
+    A rule that a user loads comes before the shipped ones.
+    """
 
     def __init__(self) -> None:
         self.entries: dict[Opcode, list[Entry]] = {}
@@ -34,7 +37,8 @@ class Kind:
         def register(function: RuleFunction) -> RuleFunction:
             entry = Entry(Rule(function, "lowering", opcodes), letters, when)
             for opcode in opcodes:
-                self.entries.setdefault(opcode, []).append(entry)
+                listed = self.entries.setdefault(opcode, [])
+                listed.insert(len(listed) if entry.rule.is_shipped else 0, entry)
             return function
 
         return register

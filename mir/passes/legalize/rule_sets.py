@@ -22,7 +22,6 @@ from mir.passes.legalize.registry import (
     scalarizing,
     widening,
 )
-
 from mir.rewrite.rewriter import Rule
 
 Verdict = Action | Literal["legal"] | None

@@ -1,20 +1,19 @@
 """Sums, products, comparisons and their carries."""
 
+from functools import reduce
+
 from mir.ir import opcodes as op
-from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
+from mir.ir.opcode import Opcode
+from mir.ir.shapes import Shape
+from mir.ir.values import Value
+from mir.passes.legalize.bits import bits_of
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
 from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
-from functools import reduce
-from typing import NamedTuple
-import math
-
+from mir.passes.legalize.registry import (
+    lowering,
+    narrowing,
+    widening,
+)
 
 ORDER_OF = {op.G_UMIN: "ult", op.G_UMAX: "ugt", op.G_SMIN: "slt", op.G_SMAX: "sgt"}
 
@@ -83,7 +82,7 @@ def high_half_of_long_product(b: Builder, x: Value, y: Value) -> Value:
 
 @widening(op.G_UMULH, op.G_SMULH)
 def high_half_of_wider_product(b: Builder, x: Value, y: Value) -> Value:
-    """Either the whole product fits, or scaling a factor lines its high half up with the wider one."""
+    """The whole product fits, or else scaling a factor lines the two high halves up."""
     type, bits = x.type, x.type.element.bits
     wide, extend = type.with_element(b.goal), extension(is_signed(b.shape))
     x, y = b.resize(wide, x, extend), b.resize(wide, y, extend)
@@ -97,7 +96,12 @@ def multiply_by_halves(b: Builder, x: Value, y: Value) -> Value:
     """A product of two halves fits the type, even with another half added."""
     half = x.type.element.bits // 2
     mask = (1 << half) - 1
-    x_low, x_high, y_low, y_high = b.and_(x, mask), b.lshr(x, half), b.and_(y, mask), b.lshr(y, half)
+    x_low, x_high, y_low, y_high = (
+        b.and_(x, mask),
+        b.lshr(x, half),
+        b.and_(y, mask),
+        b.lshr(y, half),
+    )
     first = b.add(b.mul(x_high, y_low), b.lshr(b.mul(x_low, y_low), half))
     second = b.add(b.mul(x_low, y_high), b.and_(first, mask))
     return b.add(b.add(b.mul(x_high, y_high), b.lshr(first, half)), b.lshr(second, half))

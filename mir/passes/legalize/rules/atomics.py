@@ -1,27 +1,29 @@
-"""Atomics that a target lacks, as loops around the compare-exchange of a word or a wider integer."""
+"""Atomics that a target lacks, as loops around the compare-exchange of a whole word."""
 
-from mir.ir import opcodes as op
+from collections.abc import Callable
+
 from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
+from mir.ir import opcodes as op
+from mir.ir.opcode import OPCODES
+from mir.ir.shapes import Memory, Shape
+from mir.ir.types import Space, Type, s32, scalar
+from mir.ir.values import Value
+from mir.passes.legalize.bits import bits_of
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
-from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
-from functools import reduce
-from typing import NamedTuple
-import math
-
+from mir.passes.legalize.registry import (
+    lowering,
+)
 
 Update = Callable[[Builder, Value, Value], Value]  # from the old value and the operand
 
 SAME_AS_OPCODE = {
     **{name: name for name in ("ADD", "SUB", "AND", "OR", "XOR", "UMAX", "UMIN")},
     **{name: name for name in ("FADD", "FSUB", "FMAXIMUM", "FMINIMUM")},
-    **{"MAX": "SMAX", "MIN": "SMIN", "FMAX": "FMAXNUM", "FMIN": "FMINNUM", "USUB_SAT": "USUBSAT"},
+    "MAX": "SMAX",
+    "MIN": "SMIN",
+    "FMAX": "FMAXNUM",
+    "FMIN": "FMINNUM",
+    "USUB_SAT": "USUBSAT",
 }
 OTHER_UPDATES: dict[str, Update] = {
     "XCHG": lambda b, old, x: x,
@@ -86,12 +88,16 @@ def _containing_word(b: Builder, pointer: Value, type: Type) -> tuple[Type, Valu
     return word, b.ptr_add(pointer, b.negate(offset)), b.shl(offset, 3)
 
 
-@lowering(op.G_LOAD, op.G_STORE, op.G_ATOMICRMW_XCHG, op.G_ATOMIC_CMPXCHG, when=_moves_a_non_integer)
+@lowering(
+    op.G_LOAD, op.G_STORE, op.G_ATOMICRMW_XCHG, op.G_ATOMIC_CMPXCHG, when=_moves_a_non_integer
+)
 def move_atomically_as_integer(b: Builder, *operands: Value) -> list[Value]:
     """These only move and compare bits."""
     shape = b.shape
     integer, address = scalar(shape.types[0].bits), int(shape.opcode is op.G_STORE)
-    converted = [x if at == address else bits_of(b, x).read(integer) for at, x in enumerate(operands)]
+    converted = [
+        x if at == address else bits_of(b, x).read(integer) for at, x in enumerate(operands)
+    ]
     memory = shape.memory._replace(type=integer)
     results = b.build(shape.opcode, [integer] * len(shape.results), converted, (memory,))
     return [bits_of(b, x).read(shape.type) for x in results]
@@ -110,7 +116,9 @@ def update_by_compare_exchange(b: Builder, pointer: Value, x: Value) -> Value:
 @lowering(op.G_ATOMIC_CMPXCHG)
 def exchange_within_word(b: Builder, pointer: Value, expected: Value, new: Value) -> Value:
     """A compare-exchange is an update that changes nothing unless the values are equal."""
-    return _update(b, pointer, new.type, lambda old: b.select(b.icmp("eq", old, expected), new, old))
+    return _update(
+        b, pointer, new.type, lambda old: b.select(b.icmp("eq", old, expected), new, old)
+    )
 
 
 @lowering(op.G_ATOMIC_CMPXCHG_WITH_SUCCESS)

@@ -1,20 +1,16 @@
 """Counting bits, and reversing them."""
 
-from mir.ir import opcodes as op
-from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
-from mir.passes.legalize.builder import LegalizingBuilder as Builder
-from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
 from functools import reduce
-from typing import NamedTuple
-import math
 
+from mir.ir import opcodes as op
+from mir.ir.values import Value
+from mir.passes.legalize.bits import bits_of
+from mir.passes.legalize.builder import LegalizingBuilder as Builder
+from mir.passes.legalize.registry import (
+    lowering,
+    narrowing,
+    widening,
+)
 
 LEADING = (op.G_CTLZ, op.G_CTLZ_ZERO_UNDEF)
 TRAILING = (op.G_CTTZ, op.G_CTTZ_ZERO_UNDEF)
@@ -63,7 +59,7 @@ def count_in_first_nonzero_limb(b: Builder, x: Value) -> Value:
 @lowering(*LEADING, *TRAILING, op.G_CTPOP, when=lambda shape: shape.type is not shape.operands[0])
 def count_in_operand_type(b: Builder, x: Value) -> Value:
     """Every type can hold its own width."""
-    return b.resize(b.shape.type, *b.again(x, results=[x.type]))
+    return b.resize(b.shape.type, b.again(x, results=[x.type])[0])
 
 
 @lowering(*DEFINED_AT_ZERO)

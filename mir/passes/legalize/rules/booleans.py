@@ -1,20 +1,13 @@
 """Arithmetic on one bit, whose values are 0 and 1, or with a sign 0 and -1."""
 
 from mir.ir import opcodes as op
-from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
+from mir.ir.shapes import Shape
+from mir.ir.types import s1
+from mir.ir.values import Value
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
-from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
-from functools import reduce
-from typing import NamedTuple
-import math
-
+from mir.passes.legalize.registry import (
+    on_booleans,
+)
 
 LOGIC = {
     **dict.fromkeys((op.G_ADD, op.G_SUB, op.G_ABDU, op.G_ABDS), op.G_XOR),

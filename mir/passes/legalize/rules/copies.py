@@ -3,22 +3,16 @@
 Accesses are as wide as the alignment allows.
 """
 
+from collections.abc import Callable, Sequence
+
 from mir.ir import opcodes as op
-from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
+from mir.ir.types import Space, Type, scalar
+from mir.ir.values import Constant, Value
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
 from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
-from functools import reduce
-from typing import NamedTuple
-import math
-
-
+from mir.passes.legalize.registry import (
+    lowering,
+)
 from mir.passes.legalize.rules.memory import load_piece, store_piece, units
 
 MOST_UNROLLED = 8  # accesses of the widest unit
@@ -89,7 +83,9 @@ def _copier(b: Builder, to: Value, source: Value) -> Transfer:
     def copy(offset: Value, places: Sequence[Place]) -> None:
         """All loads come first, so the places may overlap their copies."""
         into, out_of = _at(b, to, offset), _at(b, source, offset)
-        values = [load_piece(b, type, out_of, read._replace(align=type.bytes), at) for type, at in places]
+        values = [
+            load_piece(b, type, out_of, read._replace(align=type.bytes), at) for type, at in places
+        ]
         for x, (type, at) in zip(values, places, strict=True):
             store_piece(b, x, into, written._replace(align=type.bytes), at)
 
@@ -109,7 +105,7 @@ def copy_away_from_overlap(b: Builder, to: Value, source: Value, size: Value) ->
     spaces = to.type.space, source.type.space
     if _is_short(b, size):
         _cover(b, size, copy)
-    elif spaces[0] is not spaces[1] and Space.GENERIC not in spaces or Space.CONSTANT in spaces:
+    elif (spaces[0] is not spaces[1] and Space.GENERIC not in spaces) or Space.CONSTANT in spaces:
         b.memcpy(to, source, size, *b.shape.attributes)
     else:
         common = source.type if spaces[1] is Space.GENERIC else to.type

@@ -1,21 +1,14 @@
 """Quotients and remainders, down to long division one bit at a time."""
 
 from mir.ir import opcodes as op
-from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
+from mir.ir.types import s32
+from mir.ir.values import Value
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
 from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
-from functools import reduce
-from typing import NamedTuple
-import math
-
-
+from mir.passes.legalize.registry import (
+    all_scalars,
+    lowering,
+)
 from mir.passes.legalize.rules.arithmetic import apply_sign, is_signed
 
 

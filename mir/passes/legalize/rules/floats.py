@@ -1,23 +1,20 @@
 """Floating-point operations in terms of simpler ones, or of their bits. All are exact."""
 
-from mir.ir import opcodes as op
-from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
-from mir.passes.legalize.builder import LegalizingBuilder as Builder
-from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
-from functools import reduce
-from typing import NamedTuple
 import math
+from functools import reduce
 from itertools import groupby
 
-
+from mir.ir import opcodes as op
+from mir.ir.types import Type, s1, s16
+from mir.ir.values import Value
+from mir.passes.legalize.builder import LegalizingBuilder as Builder
 from mir.passes.legalize.formats import format_of
+from mir.passes.legalize.registry import (
+    all_scalars,
+    lowering,
+    narrowing,
+    widening,
+)
 from mir.passes.legalize.rules.conversions import magnitude_of, normalized, rounded
 
 ROUNDED_ONCE = (
@@ -38,7 +35,7 @@ UNORDERED = 8  # the bit in a predicate's number
 @widening(*ROUNDED_ONCE, *APPROXIMATED, letters="F")
 @widening(op.G_SITOFP, op.G_UITOFP, letters="F", when=lambda shape: shape.type.element is s16)
 def compute_in_wider_float(b: Builder, *operands: Value) -> Value:
-    """The wider format has over twice the digits, so rounding twice gives what rounding once would."""
+    """With over twice the digits in between, rounding twice gives what rounding once would."""
     (result,), type = b.again_at_goal(operands, op.G_FPEXT), b.shape.type
     return result if result.type is type else b.fptrunc(type, result)
 
@@ -117,7 +114,7 @@ def combine_simple_comparisons(b: Builder, x: Value, y: Value) -> Value:
         return b.and_(b.fcmp("oeq", x, x), b.fcmp("oeq", y, y))
     tests = (("oeq", x, y), ("olt", y, x), ("olt", x, y))
     accepted = [b.fcmp(*test) for bit, test in enumerate(tests) if number >> bit & 1]
-    return reduce(b.or_, accepted, b.constant(b.shape.type, 0))
+    return reduce(b.or_, accepted) if accepted else b.constant(b.shape.type, 0)
 
 
 @lowering(op.G_IS_FPCLASS)

@@ -3,22 +3,17 @@
 A constant mask gives straight-line code, and any other a guarded block for each lane.
 """
 
-from mir.ir import opcodes as op
+from collections.abc import Callable
+
 from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
+from mir.ir import opcodes as op
+from mir.ir.shapes import Memory
+from mir.ir.types import Type, s1
+from mir.ir.values import Value
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
-from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
-from functools import reduce
-from typing import NamedTuple
-import math
-
-
+from mir.passes.legalize.registry import (
+    lowering,
+)
 from mir.passes.legalize.rules.memory import load_piece, store_piece
 
 HISTOGRAM_UPDATES = {"add": op.G_ADD, "uaddsat": op.G_UADDSAT, "umax": op.G_UMAX, "umin": op.G_UMIN}
@@ -63,7 +58,10 @@ def load_enabled_lanes(b: Builder, pointer: Value, mask: Value, rest: Value) -> 
     if mask.integer == 1:
         return b.load(type, pointer, memory)
     return _load_lanes(
-        b, mask, rest, lambda at: load_piece(b, type.element, pointer, memory, at * _lane_bytes(type))
+        b,
+        mask,
+        rest,
+        lambda at: load_piece(b, type.element, pointer, memory, at * _lane_bytes(type)),
     )
 
 
@@ -72,7 +70,8 @@ def store_enabled_lanes(b: Builder, x: Value, pointer: Value, mask: Value) -> No
     """Each lane has its place in memory, and only the alignment that its offset leaves."""
     memory = _memory(b, x.type)
     if mask.integer == 1:
-        return b.store(x, pointer, memory)
+        b.store(x, pointer, memory)
+        return
     lanes = b.lanes(x)
     _for_enabled_lanes(
         b, mask, lambda at: store_piece(b, lanes[at], pointer, memory, at * _lane_bytes(x.type))
@@ -122,7 +121,8 @@ def load_consecutive_elements(b: Builder, pointer: Value, mask: Value, rest: Val
 def store_consecutive_elements(b: Builder, x: Value, pointer: Value, mask: Value) -> None:
     """The pointer moves on only past an enabled lane."""
     if mask.integer == 1 and x.type.element.bits % 8 == 0:
-        return b.store(x, pointer, _memory(b, x.type))
+        b.store(x, pointer, _memory(b, x.type))
+        return
     lanes, memory = b.lanes(x), _next_element(b, x.type, mask)
 
     def store(at: int, place: Value) -> list[Value]:

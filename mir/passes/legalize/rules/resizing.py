@@ -1,20 +1,19 @@
 """Changes of width, and the operations that are simply done at another width."""
 
-from mir.ir import opcodes as op
-from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
-from mir.passes.legalize.builder import LegalizingBuilder as Builder
-from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
-from functools import reduce
-from typing import NamedTuple
-import math
+from collections.abc import Sequence
 
+from mir.ir import opcodes as op
+from mir.ir.opcode import Opcode
+from mir.ir.types import Type, s1
+from mir.ir.values import Value
+from mir.passes.legalize.builder import LegalizingBuilder as Builder
+from mir.passes.legalize.registry import (
+    all_scalars,
+    lowering,
+    narrowing,
+    on_parts,
+    widening,
+)
 
 SHIFTS = (op.G_SHL, op.G_LSHR, op.G_ASHR)
 EXTENSIONS = (op.G_ANYEXT, op.G_ZEXT, op.G_SEXT)
@@ -68,7 +67,9 @@ def resize_parts(b: Builder, x: Value) -> Value:
     extend = op.G_ANYEXT if opcode is op.G_TRUNC else opcode
     part = b.support.parts(type)[0]
     if opcode is op.G_TRUNC:
-        return b.from_parts(type, [b.resize(part, each) for each in b.parts(x)[: _count(type, part)]])
+        return b.from_parts(
+            type, [b.resize(part, each) for each in b.parts(x)[: _count(type, part)]]
+        )
     return _extend_limbs(b, b.limbs(x, part, extend))
 
 

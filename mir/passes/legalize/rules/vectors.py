@@ -1,21 +1,21 @@
 """Vectors that are too long, operations on single lanes, shuffles and reductions."""
 
-from mir.ir import opcodes as op
-from mir.errors import Refusal
-from mir.ir.opcode import Opcode, OPCODES, LANEWISE
-from mir.ir.shapes import Shape, Memory
-from mir.ir.types import Type, Space, scalar, vector, s1, s8, s16, s32, s64
-from mir.ir.values import Value, Constant
-from mir.passes.legalize.bits import Bits, Field, bits_of, fields_of, address_type
-from mir.passes.legalize.builder import LegalizingBuilder as Builder
-from mir.passes.legalize.builder import known
-from mir.passes.legalize.registry import lowering, widening, narrowing, on_parts, splitting, scalarizing, on_booleans, all_scalars, has_vectors
-from collections.abc import Callable, Sequence, Iterator
+from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import NamedTuple
-import math
 from itertools import repeat
 
+from mir.ir import opcodes as op
+from mir.ir.opcode import LANEWISE, OPCODES
+from mir.ir.types import s32, vector
+from mir.ir.values import Value
+from mir.passes.legalize.builder import LegalizingBuilder as Builder
+from mir.passes.legalize.builder import known
+from mir.passes.legalize.registry import (
+    has_vectors,
+    lowering,
+    scalarizing,
+    splitting,
+)
 
 LANEWISE_OPCODES = [opcode for opcode in OPCODES.values() if opcode.traits & LANEWISE]
 REDUCES_WITH = {
