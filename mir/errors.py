@@ -1,5 +1,6 @@
 """Diagnostics: what is wrong with the input, where, and what to do about it."""
 
+import functools
 from collections.abc import Iterable
 
 import attrs
@@ -82,6 +83,11 @@ class Source:
 
     def line_of(self, offset: int) -> int:
         return self.data.count(b"\n", 0, offset) + 1
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        """For those who need many. Line 1 is at index 0."""
+        return self.data.decode(errors="replace").split("\n")
 
     def line(self, number: int) -> str:
         lines = self.data.split(b"\n", number)

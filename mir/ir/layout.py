@@ -48,6 +48,8 @@ class Layout:
             description = description or AMDGPU_LAYOUT
         elif not architecture:
             self.spaces = SPIR_SPACES
+        if "G0" in description.split("-") and self.spaces is SPIR_SPACES:
+            self.spaces = CPU_SPACES
         if BIG_ENDIAN_ARCHITECTURE.match(architecture):
             description = "E"
         if description:
@@ -67,6 +69,15 @@ class Layout:
             self.stack_space = int(found[1])
         elif not re.fullmatch(r"e|[aFGmnPSs].*", entry):
             raise Refusal(f"cannot read '{entry}' in the data layout")
+
+    def with_default_space_globals(self) -> "Layout":
+        """Where `ptr` may point to a global as well as to the stack, it is generic.
+
+        The description records that as LLVM's `G0`. Shaders do have globals in private memory.
+        """
+        if self.spaces is not SPIR_SPACES or re.match(r"dxil|.*vulkan", self.triple):
+            return self
+        return layout_of(self.triple, f"{self.description or 'e-i64:64'}-G0")
 
     def pointer(self, address_space: int) -> Type:
         bits, _ = self.pointers.get(address_space, self.pointers[0])

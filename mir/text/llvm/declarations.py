@@ -1,6 +1,5 @@
 """The top level of an LLVM IR module: the triple, types, globals, signatures and metadata."""
 
-import functools
 import re
 from typing import Any
 
@@ -8,11 +7,10 @@ from mir import limits
 from mir.errors import Refusal, Source, did_you_mean
 from mir.ir.layout import Layout, layout_of
 from mir.ir.module import Function, Global, Parameter
-from mir.ir.types import INT, VOID, Type, handle
-from mir.ir.values import to_signed
+from mir.ir.types import VOID, Type, handle
 from mir.text.lexer import Lexer, lex_llvm
+from mir.text.llvm.metadata import MODES, Metadata
 from mir.text.llvm.types import METADATA, TypeParser
-from mir.text.numbers import parse_number
 from mir.text.scanner import NAME, Scanner, readable
 
 LINKAGES = (
@@ -21,20 +19,15 @@ LINKAGES = (
 )
 KERNEL_CONVENTIONS = ("spir_kernel", "amdgpu_kernel", "ptx_kernel")
 KEPT_FUNCTION_ATTRIBUTES = ("noinline", "alwaysinline", "optnone")
-KEPT_METADATA = (
-    "gmir.object",
-    "gmir.arguments",
-    "gmir.member",
-    "reqd_work_group_size",
-    "work_group_size_hint",
-)
 IGNORED_ENTITIES = ("source_filename", "target", "module", "uselistorder", "uselistorder_bb")
 KERNEL_TWIN = "__clang_ocl_kern_imp_"
 
 # These split a signature into pieces that recur, so that each is parsed once.
 _SYMBOL = re.compile(rf'@("[^"\n]*"|{NAME}+)\s*\(', re.ASCII)
 _PLAIN_PARAMETER = re.compile(rf"\s*((?:[^,%(){{\"\n;]++|\([^()]*\))++)(%{NAME}+)?([,)])", re.ASCII)
-_ATTACHMENT = re.compile(rf"!({'|'.join(map(re.escape, KEPT_METADATA))})\s+!(\d+)")
+_DEFAULT_SPACE_GLOBAL = re.compile(
+    rb'@(?!llvm\.|__spirv_BuiltIn)("[^"\n]*"|\S+)\s*=\s*(\w+\s+|addrspace\(0\)\s*)*?(global|constant)\s'
+)
 _NODE_NUMBER = re.compile(r"(?<=!)\d+")
 
 
@@ -60,15 +53,19 @@ class Declarations:
         self._groups: dict[str, dict[str, str]] = {}
         self._pieces: dict[str, Any] = {}
         self._target: dict[str, tuple[str, int]] = {}
+        self._modes: int | None = None  # the entity that lists execution modes
         symbols = [entity for entity in range(len(lexer.entity_start)) if self._sort(entity)]
-        self.layout = self._layout(triple, default_triple)
+        self.layout = self._layout(triple, default_triple, symbols)
         self.types = TypeParser(self.layout, self.named_type)
+        self.metadata = Metadata(source, lexer, self.types)
         for entity in symbols:
             s = self._scanner(entity)
             try:
                 self._global(s, entity) if s.token[0] == "@" else self._function(s, entity)
             except Refusal as refusal:
                 s.fail(refusal.message, refusal.advice, 0)
+        if self._modes is not None:
+            self.metadata.attach_modes(self._scanner(self._modes), self.functions)
 
     def check_whole(self) -> None:
         if not self.is_whole:
@@ -96,6 +93,8 @@ class Declarations:
         elif s.token == "target" and s.peek() in ("triple", "datalayout"):
             _, key, _ = s.take(), s.take(), s.expect("=")  # type: ignore[func-returns-value]
             self._target[key] = s.string(), self.lexer.entity_line[entity]
+        elif s.token == f"!{MODES}":
+            self._modes = entity
         elif s.token in ("define", "declare"):
             return True
         elif s.token not in IGNORED_ENTITIES and s.token[0] not in "!$^":
@@ -103,11 +102,15 @@ class Declarations:
             s.expected("a function, a global, a type or metadata", advice)
         return False
 
-    def _layout(self, override: str | None, default_triple: str) -> Layout:
+    def _layout(self, override: str | None, default_triple: str, symbols: list[int]) -> Layout:
         triple, triple_line = self._target.get("triple", (default_triple, 1))
         description, line = self._target.get("datalayout", ("", triple_line))
         try:
-            return layout_of(override or triple, description)
+            layout = layout_of(override or triple, description)
+            starts = (self.lexer.entity_start[entity] for entity in symbols)
+            if any(_DEFAULT_SPACE_GLOBAL.match(self.source.data, start) for start in starts):
+                return layout.with_default_space_globals()
+            return layout
         except Refusal as refusal:
             raise self.source.refuse(line, refusal) from None
 
@@ -156,7 +159,7 @@ class Declarations:
         align = 0
         if s.token and s.token[0] != "#":
             s.expect(",")
-        metadata = self._attachments(s.text[s.position :])
+        metadata = self.metadata.attachments(s.text[s.position :])
         while s.token:
             if s.take() == "align":
                 align = s.alignment()
@@ -189,7 +192,7 @@ class Declarations:
         if key not in self._pieces:
             self._pieces[key] = self._attributes(s)
             s.expect_end()
-        attributes, metadata = self._pieces[key], self._attachments(rest)
+        attributes, metadata = self._pieces[key], self.metadata.attachments(rest)
         if "hlsl.numthreads" in attributes:
             sizes = re.findall(r"\d{1,9}", attributes["hlsl.numthreads"])
             metadata["reqd_work_group_size"] = tuple(map(int, sizes))
@@ -269,37 +272,3 @@ class Declarations:
                 found[s.token] = ""
                 s.skip_group()
         return found
-
-    def _attachments(self, text: str) -> dict[str, tuple[Any, ...]]:
-        return {kind: self._node(number) for kind, number in _ATTACHMENT.findall(text)}
-
-    @functools.cached_property
-    def _node_starts(self) -> dict[bytes, int]:
-        data = self.source.data
-        return {data[at + 1 : data.find(b"=", at)].strip(): at for at in self.lexer.metadata_start}
-
-    def _node(self, number: str, depth: int = 0) -> tuple[Any, ...]:
-        """A metadata node as a tuple of numbers, strings and other nodes."""
-        start = self._node_starts.get(number.encode())
-        if start is None:
-            at = self.source.data.find(f"!{number}".encode())
-            raise self.source.error_at(at, f"undefined metadata !{number}", "is the file cut off?")
-        s = Scanner(self.source, start, self.source.data.index(b"\n", start))
-        s.depth = depth
-        s.descend()
-        s.take()
-        s.expect("=")
-        s.accept("distinct")
-        s.expect("!", "{")
-        return tuple(self._node_item(s) for _ in s.items("}"))
-
-    def _node_item(self, s: Scanner) -> Any:
-        if s.token[:2] == '!"':
-            return readable(s.take()[1:])
-        if s.token[:1] == "!":
-            return self._node(s.take()[1:], s.depth)
-        type = self.types.parse(s)
-        if not s.at_number():
-            return s.take()
-        value = parse_number(s.take(), type)
-        return to_signed(value, type.bits) if type.bank == INT else value
