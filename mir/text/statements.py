@@ -283,6 +283,8 @@ def _read_functions(reader: Reader) -> None:
         reader.stamp(
             headers.item(function, 0), headers.item(function, 1), headers.item(function, 2)
         )
+        if reader.lexer.is_mir:  # its first label may be missing, so the next one must not move up
+            reader.stamper.function_end = 0
         for number in range(headers.item(function, 3), headers.item(function, 4)):
             reader.stamp(reader.find_template(number), number, reader.lexer.first_line[number])
         for register in range(reader.function_start, len(reader.first_line)):
