@@ -58,7 +58,7 @@ class SpirvBanks(BankSelector):
 
     def pointee(self, shape: Shape, value: Bank) -> Bank:
         type = shape.types[0]
-        return type if type.is_pointer else place(type, value)
+        return type.plain if type.is_pointer else place(type, value)
 
     def accessed(self, shape: Shape, pointer: Bank) -> Bank:
         type = shape.types[0]
