@@ -155,7 +155,7 @@ def masked_store(machine: Machine, shape: Shape) -> Action:
 def _updater(machine: Machine, type: Type, update: Any) -> Action:
     """Applies an opcode, or a function of two numbers, to memory. Gives the old value."""
     if not isinstance(update, Opcode):
-        update = Opcode("update", "I = I, I", "", meaning=update)
+        update = Opcode("update", "i = i, i", "", meaning=update)
     combine = evaluator(Shape(update, (type,), (type, type)), machine.open_choices)
 
     def apply(pointer: Lane, x: Held, align: int) -> Held:
