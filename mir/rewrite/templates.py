@@ -1,7 +1,8 @@
 """A template is what a rule built, with slots where the registers go. Stamping fills them in.
 
-A slot is a constant (below zero), the current block, a temporary, or an index into the values
-that the stamping loop has bound: an instruction's results and operands, or a pattern's variables.
+A slot is a constant (below zero), the block that the template starts in, a temporary, or an index
+into the values that the stamping loop has bound: an instruction's results and operands, or a
+pattern's variables.
 """
 
 from collections.abc import Sequence
@@ -98,6 +99,7 @@ class Stamper(Table):
     renames: Column  # by register: the value that it is another name for
     block: int  # the label of the block being written
     source_block: int  # and of its first piece, if templates have split it
+    starting_block: int  # and of the piece in which the current template began
     entry_block: int
     function_end: int  # until its first block starts
     last_piece: Column  # by label
@@ -108,7 +110,7 @@ class Stamper(Table):
     def __init__(self, templates: Templates, out: Code, is_lenient: bool = False) -> None:
         self.templates, self.out, self.is_lenient = templates, out, is_lenient
         self.bound, self.renames, self.last_piece, self.is_piece = (column() for _ in range(4))
-        self.block = self.source_block = self.entry_block = 0
+        self.block = self.source_block = self.starting_block = self.entry_block = 0
         self.function_end = self.needs_arranging = 0
 
     def bind(self, code: Code, inst: int) -> None:
@@ -122,7 +124,7 @@ class Stamper(Table):
             return self.bound[slot - FIRST_BOUND]
         if slot > 0:
             return base + slot
-        return slot if slot else self.block
+        return slot if slot else self.starting_block
 
     def renamed(self, value: int) -> int:
         while 0 < value < len(self.renames) and self.renames[value]:
@@ -137,6 +139,7 @@ class Stamper(Table):
     def stamp(self, template: int, origin: int) -> None:
         templates, slots, out = self.templates, self.templates.slots, self.out
         base = out.new_registers(templates.temporaries[template]) - 1
+        self.starting_block = self.block
         for step in templates.steps(template):
             shape = templates.shape[step]
             if shape == ALIAS:
