@@ -55,6 +55,7 @@ def shared_stages(module: Module, can_call: bool = True) -> dict[str, list[Pass]
     prepare = [remove_unused, promote, inline, promote]
     if not module.options.optimize:
         return {"prepare": [remove_unused] if can_call else prepare, "combine": []}
+    prepare.append(_where(ALLOCATES, "copy-propagate-arrays"))
     finish = map(find_pass, ("cse", "dce", "simplify-cfg", "remove-unused"))
     return {"prepare": prepare, "combine": [_combine_and_follow_up, *finish]}
 

@@ -57,6 +57,14 @@ class Global:
     line: int = 0
 
 
+class Remark(NamedTuple):
+    """Why a pass did or did not change something."""
+
+    line: int
+    pass_name: str
+    text: str
+
+
 def is_internal(symbol: Function | Global) -> bool:
     return symbol.linkage in ("internal", "private")
 
@@ -71,6 +79,7 @@ class Module:
     stage: str = "read"  # the last stage that ran
     options: Options = attrs.Factory(Options)  # that the stages so far ran with
     register_name: Callable[[int], str | None] = lambda register: None  # as the source spelled it
+    remarks: tuple[Remark, ...] = ()
 
     @property
     def context(self) -> Context:

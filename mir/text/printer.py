@@ -28,6 +28,7 @@ def print_module(module: Module) -> str:
     lines.append("...")
     for body in module.bodies():
         lines += FunctionPrinter(body).lines()
+    lines += (f"# line {line}: {name}: {text}" for line, name, text in module.remarks)
     return "\n".join(lines) + "\n"
 
 

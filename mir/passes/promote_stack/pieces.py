@@ -8,7 +8,7 @@ so both sides of a copy have the same pieces, and a pointer in a struct stays a 
 from mir.analysis.pointers import Pointers
 from mir.analysis.roles import COPY_BYTES, FILL_BYTES
 from mir.ir.module import Module
-from mir.ir.types import Type, s8, s16, s32
+from mir.ir.types import Type, s8, s16, s32, scalar
 from mir.jit import Column, Table, column, hot_loop, zeros
 from mir.tables import Lists
 
@@ -32,6 +32,7 @@ class Pieces(Table):
     size: Column
     is_pointer: Column  # or a handle
     is_handle: Column
+    padded: Column  # of a kind that does not fill its bytes: the integer that does
     filler: Column  # by size: the kind for bytes that are only copied
 
     def __init__(self, module: Module, pointers: Pointers, total: int, start: Column) -> None:
@@ -43,9 +44,10 @@ class Pieces(Table):
         def size(type: Type) -> int:
             return type.bytes or module.layout.size_of(type)
 
+        padded = {type: scalar(8 * type.bytes) for type in moved if type and type.bits % 8}
         self.types = sorted(
-            {*FILLERS, *filter(None, moved)},
-            key=lambda type: (size(type), type.element.is_scalar, str(type)),
+            {*FILLERS, *filter(None, moved), *padded.values()},
+            key=lambda type: (size(type), type in padded, type.element.is_scalar, str(type)),
         )
         self.type = column((0, *map(registry.id, self.types)))
         self.size = column((0, *map(size, self.types)))
@@ -54,10 +56,15 @@ class Pieces(Table):
         self.kind_of = zeros(len(registry))
         for kind, type in enumerate(self.type):
             self.kind_of[type] = kind
+        self.padded = zeros(len(self.type))
+        for type, whole in padded.items():
+            self.padded[self.kind_of[registry.id(type)]] = self.kind_of[registry.id(whole)]
         self.filler = zeros(FILLERS[-1].bytes + 1)
         for filler in FILLERS:
             self.filler[filler.bytes] = self.kind_of[registry.id(filler)]
         _cut_at_accesses(self, column(), column())
+        if padded:
+            _keep_spare_bits(self)
         _fill_gaps(self)
         _keep_awkward_objects(self)
 
@@ -65,6 +72,10 @@ class Pieces(Table):
         """Where a pointer leads, or 0 if not into an object that is cut."""
         start = self.start[self.pointers.object_of(pointer)]
         return start + self.pointers.offset[pointer] if start else 0
+
+    def kind_moved(self, access: int) -> int:
+        """0 for a copy or a fill."""
+        return self.kind_of[self.pointers.roles.type[self.pointers.code.shape[access]]]
 
     def following(self, piece: int) -> int:
         return piece + self.size[self.kind[piece]]
@@ -81,9 +92,15 @@ class Pieces(Table):
     def cut_around(self, access: int, pointer: int) -> None:
         pointers, byte = self.pointers, self.byte(pointer)
         if byte:
-            kind = self.kind_of[pointers.roles.type[pointers.code.shape[access]]]
-            self.cut(pointers.object[pointer], byte, kind)
+            self.cut(pointers.object[pointer], byte, self.kind_moved(access))
             self.cut(pointers.object[pointer], byte + pointers.length(access), 0)
+
+    def pad_under(self, access: int, pointer: int) -> None:
+        first = self.byte(pointer)
+        for byte in range(first, first + self.pointers.length(access) if first else 0):
+            kind = self.kind[byte]
+            if self.padded[kind] and (byte != first or kind != self.kind_moved(access)):
+                self.cut(self.pointers.object[pointer], byte, self.padded[kind])
 
     def mirror(self, byte: int, near: int, far: int, length: int) -> None:
         """Repeat a cut on the far side of a copy, if it lies in the near side."""
@@ -106,7 +123,7 @@ class Pieces(Table):
         """Whether an access needs a handle's bits, or would become many stores for no gain."""
         pointers = self.pointers
         role, end = pointers.role(access), first + pointers.length(access)
-        kind = self.kind_of[pointers.roles.type[pointers.code.shape[access]]]
+        kind = self.kind_moved(access)
         if role < COPY_BYTES and kind == self.kind[first]:
             return False
         piece, fillers, has_pointer, has_handle = first, 0, 0, self.is_handle[kind]
@@ -152,6 +169,15 @@ def _cut_at_accesses(pieces: Pieces, objects: Column, copies: Column) -> None:
             copies.append(access)
             copies.append(access)
     pieces.copies.group(objects, copies, len(pieces.start))
+    pieces.spread()
+
+
+@hot_loop
+def _keep_spare_bits(pieces: Pieces) -> None:
+    """An s1 cannot hold the rest of its byte, which any other kind of access may see."""
+    for access in pieces.pointers.accesses:
+        pieces.pad_under(access, pieces.pointers.source(access))
+        pieces.pad_under(access, pieces.pointers.destination(access))
     pieces.spread()
 
 
