@@ -57,8 +57,8 @@ class Pieces(Table):
         for kind, type in enumerate(self.type):
             self.kind_of[type] = kind
         self.padded = zeros(len(self.type))
-        for type, whole in padded.items():
-            self.padded[self.kind_of[registry.id(type)]] = self.kind_of[registry.id(whole)]
+        for odd, whole in padded.items():
+            self.padded[self.kind_of[registry.id(odd)]] = self.kind_of[registry.id(whole)]
         self.filler = zeros(FILLERS[-1].bytes + 1)
         for filler in FILLERS:
             self.filler[filler.bytes] = self.kind_of[registry.id(filler)]
