@@ -82,7 +82,7 @@ def report(worker: Worker, seed: int, problem: str, folder: Path) -> None:
     np.save(folder / f"{seed}.npy", inputs)
     sizes = f"--global-size {compare.ITEMS} --local-size {compare.ITEMS}"
     command = f"# gmir run {seed}.mir {sizes} --arg {seed}.npy --arg 'u8[{outputs.size}]'"
-    (folder / f"{seed}.mir").write_text(f"{module}{command}\n", encoding="utf-8")
+    (folder / f"{seed}.mir").write_text(f"{command}\n{module}", encoding="utf-8")
 
 
 def search(worker: Worker, seeds: range, folder: Path) -> Counter[str]:

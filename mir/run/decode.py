@@ -49,6 +49,10 @@ def _getter(slots: list[int]) -> Callable[[list[Held]], tuple[Held, ...]]:
     return (lambda values: (values[slots[0]],)) if slots else lambda values: ()
 
 
+def _then(first: Callable[..., Any], second: Callable[[Any], Any]) -> Callable[..., Any]:
+    return lambda *operands: second(first(*operands))
+
+
 def _failing(error: Refusal) -> Step:
     def fail(values: list[Held]) -> None:
         raise error
@@ -131,6 +135,8 @@ class Decoded:
         if isinstance(action, Meeting):
             position = next(self._meetings)
             return lambda values: Wait(action, operands(values), results, position)
+        if self._machine.garbage:
+            action = _then(action, self._machine.settle)
 
         def compute_one(values: list[Held], result: int = results[0] if results else 0) -> None:
             values[result] = action(*operands(values))

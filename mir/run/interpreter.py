@@ -7,6 +7,7 @@ for the others. Whatever is undefined behaviour stops the run at its line.
 import itertools
 import math
 from collections.abc import Generator, Iterator, Sequence
+from random import Random
 from typing import Any, NamedTuple
 
 from mir.errors import CompileError, Refusal, UndefinedBehaviour
@@ -41,6 +42,7 @@ class Interpreter:
 
     To check a rewrite, run the original with `open_choices`: it then leaves undefined whatever a
     device may choose. `checks_alignment` also stops at an access that overstates its alignment.
+    With `garbage`, undefined bits get random values instead of being tracked, as on a device.
     """
 
     def __init__(
@@ -49,12 +51,13 @@ class Interpreter:
         open_choices: bool = False,
         checks_alignment: bool = False,
         max_steps: int = MAX_STEPS,
+        garbage: Random | None = None,
     ) -> None:
         if module.stage == STAGES[-1]:
             message = f"the interpreter runs generic code, but '{module.stage}' has run"
             raise module.source.error(1, message, "stop at an earlier stage, or use --on")
         self.module, self.max_steps = module, max_steps
-        self.machine = Machine(module, open_choices, checks_alignment)
+        self.machine = Machine(module, open_choices, checks_alignment, garbage)
         self._decoded: dict[str, Decoded] = {}
         self._actions: dict[Any, Any] = {}
         self._steps_left = 0

@@ -6,10 +6,11 @@ the operands' values.
 
 import math
 from collections.abc import Callable, Sequence
+from random import Random
 from typing import Any, NamedTuple
 
 from mir.errors import Refusal
-from mir.ir.bits import Held, from_lanes, held, ones
+from mir.ir.bits import Held, Partial, from_lanes, held, ones
 from mir.ir.module import Global, Module
 from mir.ir.opcode import Opcode
 from mir.ir.shapes import Shape
@@ -60,8 +61,11 @@ class Meeting(NamedTuple):
 
 
 class Machine:
-    def __init__(self, module: Module, open_choices: bool, checks_alignment: bool) -> None:
+    def __init__(
+        self, module: Module, open_choices: bool, checks_alignment: bool, garbage: Random | None
+    ) -> None:
         self.layout, self.open_choices = module.layout, open_choices
+        self.garbage = garbage
         self.memory = AddressSpace(checks_alignment)
         self.item = WorkItem(Grid(), (0,), (0,))
         self.printed: list[str] = []
@@ -76,7 +80,16 @@ class Machine:
     def value_of(self, constant: Constant) -> Held:
         if isinstance(constant.data, Address):
             return constant.data.symbol  # the operand of a call or of G_GLOBAL_VALUE
-        return held(constant)
+        return self.settle(held(constant))
+
+    def settle(self, value: Any) -> Any:
+        """With a source of garbage, the value with random bits for its undefined ones."""
+        if self.garbage and isinstance(value, Partial):
+            noise = self.garbage.getrandbits(value.undefined.bit_length())
+            return value.known | noise & value.undefined
+        if self.garbage and isinstance(value, tuple | list):
+            return tuple(map(self.settle, value))
+        return value
 
     def address_of(self, name: str) -> int:
         """Globals are made when first used, along with those that their initializers name."""

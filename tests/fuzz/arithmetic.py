@@ -30,7 +30,8 @@ def follows_from_form(opcode):
     takes_numbers = all(letter.upper() in "IJKBNFGT" for letter in letters)
     is_known = all(kind in ATTRIBUTES for kind in opcode.attributes)
     moves_lanes = opcode.spread in (Spread.PICKS, Spread.REPACKS) and not opcode.traits & LANEWISE
-    return is_pure and takes_numbers and is_known and not moves_lanes
+    is_for_shaders = opcode is op.G_NON_UNIFORM
+    return is_pure and takes_numbers and is_known and not moves_lanes and not is_for_shaders
 
 
 def draw_shape(p, opcode):

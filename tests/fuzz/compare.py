@@ -17,9 +17,10 @@ from mir.ir.values import bits_to_float
 from mir.run.launches import Launch, Outcome
 from mir.target import find_target
 
-MAX_STEPS = 2_000_000
+MAX_STEPS = 1_000_000
 SLACK = {16: 2e-2, 32: 2e-3, 64: 1e-6}  # wide enough for OpenCL's half_ and native_ functions
 STEPS = (*GENERIC_STAGES, "validate", "device")
+GARBAGE_TRIALS = 8
 OUTPUT = 1  # the buffer
 
 
@@ -59,12 +60,7 @@ def _check_level(module, cases, target, level, last):
     code = module.code
     for stage, staged in stages_of(module, target, optimize=level, local_size=GRID.local_size):
         for program, launch, expected in cases if staged.code is not code else ():
-            where = f"-O{level}, after {stage}"
-            try:
-                outcome = interpret_after(staged, launch, max_steps=MAX_STEPS)
-            except mir.Stopped as stop:
-                raise Disagreement(f"{where}: {stop}") from None
-            compare(program, expected, outcome, where)
+            _check_stage(staged, program, launch, expected, f"-O{level}, after {stage}")
         if stage == last:
             return
         code = staged.code
@@ -74,6 +70,22 @@ def _check_level(module, cases, target, level, last):
     for program, launch, expected in cases if last == "device" else ():
         outcome = Outcome(find_target(target).device().run(binary, launch))
         compare(program, expected, outcome, f"-O{level}, on the device")
+
+
+def _check_stage(module, program, launch, expected, where):
+    def run(garbage):
+        try:
+            outcome = interpret_after(module, launch, max_steps=MAX_STEPS, garbage=garbage)
+        except mir.Stopped as stop:
+            raise Disagreement(f"{where}: {stop}") from None
+        compare(program, expected, outcome, where)
+
+    try:
+        run(None)
+    except Disagreement:
+        # Tracking forgets that two bits are one: `x - x` looks undefined if x is. Trials decide.
+        for seed in range(GARBAGE_TRIALS):
+            run(random.Random(seed))
 
 
 def _halves(outcome):

@@ -3,9 +3,9 @@
 import attrs
 
 from fuzz import samples
-from fuzz.program import statement
+from fuzz.program import ITEMS, statement
 from mir.ir import opcodes as op
-from mir.ir.types import s32
+from mir.ir.types import s32, s64
 
 
 def carried_types(p):
@@ -136,3 +136,22 @@ def call(p):
     b.instructions, b.block, p.source, p.sink, p.values, p.objects = caller
     p.callees += callee
     p.define(*b.call(name, types, *arguments))
+
+
+@statement(1)
+def work_together(p):
+    b, chance, type = p.b, p.chance, p.chance.choice((s32, s64))
+    if p.depth == 1:  # where all work-items pass
+        scan, roll = chance.choice(op.SCANS), chance.random()
+        if roll < 0.5:
+            combiner = chance.choice(("add", "smin", "umin", "smax", "umax"))
+            p.define(b.group_reduce(p.input(type), "workgroup", combiner, scan, 0))
+        elif roll < 0.75:
+            combiner = chance.choice(("fadd", "fminnum", "fmaxnum"))
+            p.define(b.group_freduce(p.input(type, samples.modest), "workgroup", combiner, scan, 0))
+        else:
+            p.define(
+                b.group_broadcast(
+                    p.input(type), b.constant(s64, chance.randrange(ITEMS)), "workgroup"
+                )
+            )

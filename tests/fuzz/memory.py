@@ -123,7 +123,8 @@ def disguise(p, target, pointer, size):
         return b.load(type, slot)
     if roll < 0.22 and type.space is not Space.CONSTANT:
         generic = b.addrspace_cast(b.pointer("generic"), pointer)
-        return generic if roll < 0.2 else b.addrspace_cast(type, generic)
+        back = p.chance.choice((b.addrspace_cast, b.try_addrspace_cast))
+        return generic if roll < 0.2 else back(type, generic)
     if roll < 0.24:
         return b.inttoptr(type, b.ptrtoint(scalar(type.bits), pointer))
     if roll < 0.26:
@@ -242,6 +243,7 @@ def atomic(p):
         chance.choice(("workgroup", "device")),
     )
     memory, roll = Memory(type, type.bytes, ordering=ordering, scope=scope), chance.random()
+    b.store(p.fresh(type, samples.floating), pointer)  # a retry loop needs defined contents
     if roll < 0.7:
         opcode = chance.choice(ATOMIC_UPDATES)
         draw = samples.floating if opcode.result_letters == ["F"] else samples.integer
