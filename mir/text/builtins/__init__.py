@@ -3,12 +3,15 @@
 One that has no generic opcode keeps its name, as a G_INTRINSIC, for a target to select or refuse.
 """
 
+from mir.ir import opcodes as op
 from mir.ir.builder import Builder
+from mir.ir.module import Module
 from mir.ir.values import Value
 from mir.text.builtins.call import Call
 
-__all__ = ["Call", "is_annotation", "is_builtin", "translate_builtin"]
+__all__ = ["RETYPE", "Call", "finish_builtins", "is_annotation", "is_builtin", "translate_builtin"]
 
+RETYPE = "opencl.retype"  # the intrinsic that turns a pointer into a handle, or back
 ANNOTATIONS = (
     *("llvm.dbg.", "llvm.lifetime.", "llvm.invariant.", "llvm.assume", "llvm.donothing"),
     *("llvm.experimental.noalias.scope.decl", "llvm.experimental.convergence.", "llvm.sideeffect"),
@@ -37,3 +40,22 @@ def translate_builtin(b: Builder, call: Call) -> list[Value]:
     else:
         from mir.text.builtins.opencl import translate
     return call.check_results(translate(b, call))
+
+
+def finish_builtins(module: Module) -> None:
+    """What no call can settle alone: built-in variables, and pointers that stand for handles."""
+    variables = [
+        name
+        for name, variable in module.globals.items()
+        if name.startswith("__spirv_BuiltIn") and variable.initializer is None
+    ]
+    if variables:
+        from mir.text.builtins.opencl.variables import replace_variables
+
+        replace_variables(module, variables)
+    code = module.code
+    shapes = (code.shapes[code.shape[inst]] for inst in code.first_uses())
+    if any(shape.opcode is op.G_INTRINSIC and shape.attributes[0] == RETYPE for shape in shapes):
+        from mir.text.builtins.opencl.retyping import retype_handles
+
+        retype_handles(module)

@@ -10,7 +10,7 @@ from mir.ir.module import Module
 from mir.ir.shapes import Shape
 from mir.ir.types import LABEL, SYMBOL, Type
 from mir.ir.values import Register, symbol
-from mir.text.builtins import is_builtin
+from mir.text.builtins import finish_builtins, is_builtin
 from mir.text.lexer import Lexer
 from mir.text.llvm.declarations import Declarations, Header
 from mir.text.llvm.instructions import InstructionParser
@@ -52,6 +52,7 @@ def read_llvm(source: Source, context: Context, triple: str | None, default_trip
     module = Module(reader.read(), layout, source, functions, declared.globals)
     module.register_name = reader.namer()
     accept(module)
+    finish_builtins(module)
     return module
 
 

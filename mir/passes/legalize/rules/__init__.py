@@ -10,6 +10,7 @@ from mir.passes.legalize.rules import (  # noqa: F401
     copies,
     division,
     floats,
+    library,
     masked,
     memory,
     packing,

@@ -1,7 +1,7 @@
 """OpenCL C's opaque types as handles, and intrinsics on them.
 
 clang 15 and 16 write a pointer where later ones write a `target("spirv...")` type. A built-in then
-converts the pointer, and `mir.text.builtins.opencl.fixups` retypes it once the module is read.
+converts the pointer, and `retyping` changes its type once the module is read.
 """
 
 import re
@@ -12,6 +12,7 @@ from mir.ir.builder import Builder
 from mir.ir.opcode import Opcode
 from mir.ir.types import FLOAT, INT, VOID, Type, handle
 from mir.ir.values import Constant, Value
+from mir.text.builtins import RETYPE
 from mir.text.builtins.opencl.family import Overload
 
 SAMPLER, EVENT = handle("spirv.Sampler"), handle("spirv.Event")
@@ -26,7 +27,6 @@ SIMPLE_TYPES = {
 }
 BUFFER = 5  # an image's dimension; the others are one less than the number of axes
 ACCESS = {None: 0, "ro": 0, "wo": 1, "rw": 2}
-RETYPE = "opencl.retype"  # the intrinsic that turns a pointer into a handle, or back
 
 
 def type_named(name: str) -> Type | None:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.types import FLOAT, INT, Type, f32, handle, i32, s32, vector
@@ -80,8 +81,10 @@ def read(b: Builder, call: Overload, source: Value, *rest: Value) -> Value:
     image, type = image_of(b, call, source), call.type.on(_texel_bank(call))
     if rest[0].type.element.is_scalar and call.kind(1) != "ocl_sampler":
         _check(call, image, type, rest[0])
-        mask = [b.constant(s32, SAMPLE if image.has_samples else LOD)] * len(rest[1:2])
-        return intrinsic(b, "ImageRead", [type], [image.value, rest[0], *mask, *rest[1:2]])[0]
+        if len(rest) != 1 + image.has_samples:
+            raise call.mismatch(f"does not take {len(call.arguments)} arguments for this image")
+        sample = [b.constant(s32, SAMPLE), rest[1]] if image.has_samples else []
+        return intrinsic(b, "ImageRead", [type], [image.value, rest[0], *sample])[0]
     if len(rest) == 1:
         raise call.mismatch("needs a coordinate")
     sampler, coordinate, *detail = rest
@@ -90,16 +93,18 @@ def read(b: Builder, call: Overload, source: Value, *rest: Value) -> Value:
     mask = [b.constant(s32, LOD if len(detail) == 1 else GRADIENTS)]
     floats = [coordinate] * call.is_float(2) + detail
     operands = [sampled_image(b, call, image, sampler), coordinate, *mask, *detail]
-    four = vector(4, type.element)  # a depth is the first of them
+    four = vector(4, type.element)
     (texel,) = intrinsic(b, "ImageSampleExplicitLod", [four], operands, floats)
-    return texel if type.is_vector else b.extract_vector_elt(type.plain, texel, 0)
+    return texel if type.is_vector else b.extract_vector_elt(type.plain, texel, 0)  # a depth
 
 
 @family.of("xjt|t", *(f"write_image{texel}" for texel in TEXELS))
 def write(b: Builder, call: Overload, target: Value, coordinate: Value, *rest: Value) -> None:
     image, (*level, texel) = image_of(b, call, target), rest
     _check(call, image, texel.type, coordinate)
-    operands = [image.value, coordinate, texel, *[b.constant(s32, LOD)] * len(level), *level]
+    if level and level[0].integer != 0:
+        raise Refusal(f"the built-in {call.function} is not supported for a mipmap level above 0")
+    operands = [image.value, coordinate, texel]
     intrinsic(b, "ImageWrite", [], operands, [texel] * (_texel_bank(call) == FLOAT))
 
 

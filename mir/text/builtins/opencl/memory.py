@@ -88,6 +88,5 @@ def fence_for(b: Builder, call: Overload, pointer: Value) -> Value:
     if pointer.type.space is not Space.GENERIC:
         is_local = pointer.type.space is Space.LOCAL
         return b.constant(call.type, LOCAL_FENCE if is_local else GLOBAL_FENCE)
-    number = next(number for number, space in b.layout.spaces.items() if space is Space.LOCAL)
-    local = b.try_addrspace_cast(b.layout.pointer(number), pointer)
+    local = b.try_addrspace_cast(b.layout.pointer_to(Space.LOCAL), pointer)
     return b.select(b.icmp("ne", local, 0), LOCAL_FENCE, b.constant(call.type, GLOBAL_FENCE))

@@ -4,7 +4,7 @@ import re
 
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
-from mir.ir.types import Space, Type, i1, i32, s32, scalar, vector
+from mir.ir.types import Space, Type, i1, i32, s8, s32, scalar, vector
 from mir.ir.values import Value
 from mir.text.builtins.opencl.family import Family, Overload
 from mir.text.builtins.opencl.handles import EVENT, SIMPLE_TYPES, as_handle, as_result, intrinsic
@@ -60,8 +60,8 @@ def print_formatted(b: Builder, call: Overload, format: Value, *arguments: Value
 def _element(call: Overload) -> Type:
     """Integers of the size that the first mangled pointer points to. Three lanes copy as four."""
     found = re.search(r"P(?:U3AS\d|[VK])*(?:Dv(\d\d?)_)?(Dh|[a-z])", call.name)
-    if not found:
-        raise call.mismatch("has a name that does not say what it copies")
+    if not found or not call.name.startswith("_Z"):
+        return s8  # as in LLVM, an opaque pointer is to bytes
     lanes = int(found[1] or 1)
     return vector(4 if lanes == 3 else lanes, scalar(ELEMENT_BITS.get(found[2], 32)))
 

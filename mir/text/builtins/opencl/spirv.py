@@ -14,7 +14,7 @@ from mir.ir.values import Value
 from mir.text.builtins.opencl import atomics, find, groups, images, runtime
 from mir.text.builtins.opencl.conversions import MODES, convert
 from mir.text.builtins.opencl.family import Family, Overload, Translation
-from mir.text.builtins.opencl.handles import intrinsic
+from mir.text.builtins.opencl.handles import as_result, intrinsic
 from mir.text.builtins.opencl.mangling import FLOATING, SIGNED, UNSIGNED
 from mir.text.builtins.opencl.relational import is_set, truth
 from mir.text.builtins.opencl.work_items import scope_of
@@ -370,7 +370,7 @@ def combine(b: Builder, call: Overload, *arguments: Value) -> Any:
     if "NonUniform" in call.function and scan in groups.SCANS:
         group += "non_uniform_"
     call.sign = SIGNS.get(name[0])
-    return _as(b, call, f"{group}{scan}_{COMBINERS[name]}", 2)
+    return _as(b, call, f"{group}{scan}_{COMBINERS[name]}", 2, 3 if scan in groups.SCANS else 4)
 
 
 _of("ippiix", "GroupAsyncCopy")(runtime.start_copy)
@@ -386,7 +386,8 @@ def wait(b: Builder, call: Overload, *arguments: Value) -> None:
 
 @_of("xx", "SampledImage")
 def sampled_image(b: Builder, call: Overload, image: Value, sampler: Value) -> Value:
-    return images.sampled_image(b, call, images.image_of(b, call, image), sampler)
+    joined = images.sampled_image(b, call, images.image_of(b, call, image), sampler)
+    return as_result(b, call, joined)
 
 
 @_of("xti*", "ImageSampleExplicitLod")
@@ -395,7 +396,5 @@ def sampled_image(b: Builder, call: Overload, image: Value, sampler: Value) -> V
 @_of("xi", "ImageQuerySizeLod")
 @_of("x", *(f"ImageQuery{name}" for name in ("Size", "Format", "Order", "Levels", "Samples")))
 def image_instruction(b: Builder, call: Overload, image: Value, *rest: Value) -> list[Value]:
-    if not image.type.is_handle:
-        raise call.mismatch(f"needs an image, not {image.type}")
     floats = [x for index, x in enumerate(rest, 1) if call.is_float(index)]
     return intrinsic(b, _name(call), call.results, [image, *rest], floats)

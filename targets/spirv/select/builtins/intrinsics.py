@@ -63,6 +63,8 @@ def named_instruction(b: SelectionBuilder, *operands: Value) -> list[Value]:
     """The operands are the instruction's. A mask of image operands is a constant among them."""
     entry = _instruction_of(b.shape)
     assert entry
+    if entry.name.startswith("OpImage") and not (operands and operands[0].type.is_handle):
+        raise Refusal(f"type mismatch: {entry.name} needs an image")
     listed: list[Any] = list(operands)
     kinds = [kind.rstrip("?") for kind in entry.operands if not kind.startswith("IdResult")]
     for index, (kind, x) in enumerate(zip(kinds, operands, strict=False)):

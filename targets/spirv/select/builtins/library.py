@@ -21,8 +21,7 @@ def _is_native(shape: Shape) -> bool:
 
 
 def _private(b: SelectionBuilder, pointee: Type) -> Type:
-    number = next(number for number, space in b.layout.spaces.items() if space is Space.PRIVATE)
-    return b.layout.pointer(number).on(pointee)
+    return b.layout.pointer_to(Space.PRIVATE).on(pointee)
 
 
 def _temporary(b: SelectionBuilder, type: Type) -> Value:
