@@ -34,6 +34,13 @@ def test_buffers_keep_their_type_and_shape(on, tmp_path):
     assert (np.load(saved) == y).all()
 
 
+def test_unknown_bits_are_saved_as_zeros_with_a_note(tmp_path):
+    source, out = FIXTURES / "run" / "unknown_bits.mir", tmp_path / "out.npz"
+    outcome = gmir("run", source, *arguments([200, "u8[]=7,7,7"]), "-o", out)
+    assert "arg1 has undefined" in outcome.errors
+    assert np.load(out)["arg1"].tolist() == [201, 0, 0]
+
+
 def test_results_are_saved(tmp_path):
     gmir("run", PLAIN, "--entry", "scale", *arguments([3, 0.5]), "-o", tmp_path / "out.npz")
     assert np.load(tmp_path / "out.npz")["result"] == np.float32(1.5)

@@ -68,6 +68,10 @@ def run(arguments: argparse.Namespace) -> int:
         archive = io.BytesIO()
         np.savez(archive, allow_pickle=False, **arrays)
         write_output(arguments.output, archive.getvalue())
+        for index in outcome.unknown or ():
+            print(
+                f"gmir: note: arg{index} has undefined or poison bits, saved as 0", file=sys.stderr
+            )
     elif text := str(outcome):
         print(text)
     return OK
