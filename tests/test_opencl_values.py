@@ -22,9 +22,17 @@ pytestmark = pytest.mark.skipif(not shutil.which("clang-22"), reason="needs clan
 EVERY_TYPE = bool(os.environ.get("GMIR_ALL_TYPES"))
 ITEMS, GROUP, SLOT = 32, 16, 64  # a slot is the bytes for one result
 DTYPES = {
-    "char": "i1", "short": "i2", "int": "i4", "long": "i8",
-    "uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8",
-    "half": "f2", "float": "f4", "double": "f8",
+    "char": "i1",
+    "short": "i2",
+    "int": "i4",
+    "long": "i8",
+    "uchar": "u1",
+    "ushort": "u2",
+    "uint": "u4",
+    "ulong": "u8",
+    "half": "f2",
+    "float": "f4",
+    "double": "f8",
 }
 SIGNED = {1: "char", 2: "short", 4: "int", 8: "long"}
 INTEGERS, FLOATS = list(DTYPES)[:8], ["float", "double"]
