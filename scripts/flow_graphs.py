@@ -17,9 +17,17 @@ POINTER = "ptr addrspace(1)"
 HEADER = f"""target triple = "spirv64"
 
 declare spir_func i64 @_Z13get_global_idj(i32)
+declare spir_func void @_Z7barrierj(i32)
 
+; It counts as convergent, but no work-item waits at its barrier.
 define internal spir_func void @note({POINTER} %cell, i32 %value) convergent {{
   store i32 %value, {POINTER} %cell
+  %never = icmp eq {POINTER} %cell, null
+  br i1 %never, label %wait, label %end
+wait:
+  call spir_func void @_Z7barrierj(i32 1)
+  br label %end
+end:
   ret void
 }}
 """
@@ -62,10 +70,19 @@ def chain(size: int, link: Callable[[int, int], Graph]) -> Graph:
     return [each for b in range(0, last - 1, length) for each in link(b, last)] + [[last], []]
 
 
-def breaks(size: int) -> Graph:
-    """One loop, with many an `if (c) { ...; break; }`."""
-    *body, (last,), _ = chain(size, lambda b, last: [[b + 3, b + 2], [last + 1]])
-    return [[1], *body, [last + 1, 1], []]
+def in_loop(graph: Graph) -> Graph:
+    """Repeat a chain. Its jumps to the last block become breaks."""
+    *body, _, _ = [[target + 1 for target in targets] for targets in graph]
+    return [[1], *body, [len(graph), 1], []]
+
+
+def else_ifs(size: int) -> Graph:
+    return chain(size, lambda b, last: [[b + 2, b + 1], [last]])
+
+
+def guards(size: int) -> Graph:
+    """Many an `if (a || b) { ...; goto end; }`."""
+    return chain(size, lambda b, last: [[b + 1, b + 2], [b + 3, b + 2], [last]])
 
 
 def switch(size: int, falls_through: bool) -> Graph:
@@ -75,7 +92,7 @@ def switch(size: int, falls_through: bool) -> Graph:
 
 FAMILIES: dict[str, Callable[[int], Graph]] = {
     "diamonds": lambda size: chain(size, lambda b, _: [[b + 1, b + 2], [b + 3], [b + 3]]),
-    "else-if": lambda size: chain(size, lambda b, last: [[b + 2, b + 1], [last]]),
+    "else-if": else_ifs,
     "and": lambda size: chain(size, lambda b, last: [[b + 1, last]]),
     "returns": lambda size: chain(size, lambda b, _: [[b + 2, b + 1], []]),
     "loops-with-returns": lambda size: chain(
@@ -87,7 +104,9 @@ FAMILIES: dict[str, Callable[[int], Graph]] = {
     "switches-with-returns": lambda size: chain(
         size, lambda b, last: [[b + 3, b + 1, b + 2, last], [last], [last]]
     ),
-    "breaks": breaks,
+    "breaks": lambda size: in_loop(else_ifs(size)),
+    "guards": guards,
+    "guarded-breaks": lambda size: in_loop(guards(size)),
     "switch": lambda size: switch(size, falls_through=False),
     "falling-switch": lambda size: switch(size, falls_through=True),
     "nested-ifs": nested_ifs,

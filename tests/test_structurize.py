@@ -28,7 +28,7 @@ from scripts.flow_graphs import FAMILIES, family_module, random_module
 
 BATCH = 25
 BATCHES = int(os.environ.get("GMIR_FLOW_GRAPHS", 100)) // BATCH
-NEED_A_SELECTOR = ("loops-with-returns", "two-entry-loops", "switches-with-returns")
+NEED_A_SELECTOR = ("loops-with-returns", "two-entry-loops", "switches-with-returns", "guards")
 
 
 def structurized(module, *more_passes):
@@ -50,6 +50,19 @@ def test_random_graphs(seed, tier):
     assert traces(after) == traces(before)
     assert count(after, op.G_STORE, op.CALL) == count(before, op.G_STORE, op.CALL)
     assert marked_depths(after) == natural_depths(reducible(before))
+
+
+@pytest.mark.parametrize("seed", range(BATCHES // 4))
+def test_random_graphs_flattened_at_once(seed, monkeypatch):
+    """Only very long rows and chains are flattened, so let the plain tier take all for such."""
+    monkeypatch.setattr(mir.jit.tier, "native", False)
+    monkeypatch.setattr(mir.jit.tier, "forced", False)
+    for limit in ("guards.LONGEST_ROW", "merges.LONGEST_CHAIN", "reducible.NESTED_ROUNDS"):
+        monkeypatch.setattr(f"mir.passes.structurize.{limit}", 0)
+    before = mir.parse(random_module(-100 - seed, BATCH))
+    after = structurized(before)
+    assert_structured(after)
+    assert traces(after) == traces(before)
 
 
 def test_twice_is_harmless(tier):
@@ -103,7 +116,7 @@ def test_make_reducible(tier):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_families_stay_small_and_flat(family, tier):
-    before = mir.parse(family_module(family, 120))
+    before = mir.parse(family_module(family, 150))
     after = structurized(before)
     assert_structured(after)
     assert traces(after) == traces(before)

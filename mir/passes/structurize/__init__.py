@@ -2,6 +2,7 @@
 
 reducible   gives each cycle one entry
 placement   arranges the blocks in a tree: arms inside a branch, followers after it
+guards      keeps a row of early exits from nesting
 merges      chooses the block at which each branch's arms meet
 nesting     walks the tree, and routes each edge through the `scopes` that it leaves
 writing     turns the resulting `skeleton` into code, with phis that `carry` values along
@@ -9,6 +10,7 @@ repair      adds phis where a definition no longer dominates its uses
 """
 
 from mir.analysis.cfg import FlowGraph
+from mir.analysis.convergence import convergent_blocks
 from mir.ir.module import Module
 from mir.passes.structurize.endless import give_loops_exits
 from mir.passes.structurize.merges import Merges
@@ -25,7 +27,8 @@ def structurize(module: Module) -> None:
     graph = FlowGraph(module.code)
     if not graph.successors.items:
         return
-    skeleton = nest(Merges(Placement(give_cycles_one_entry(graph))))
+    flow = give_cycles_one_entry(graph)
+    skeleton = nest(Merges(Placement(flow, convergent_blocks(flow.graph))))
     module.code = write(skeleton)
     if TEST in skeleton.ending:
         module.code = repair_dominance(module.code)

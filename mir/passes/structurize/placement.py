@@ -2,14 +2,14 @@
 
 A block that one edge leads to is an *arm* of that edge's branch. A block where edges join is a
 *follower* of its immediate dominator: it comes after all arms, so work-items reconverge there.
-A loop's exits follow the whole loop, but for those like `if (x) { ...; break; }`, which stay arms.
+A loop's exits follow the whole loop, but for ones like `if (x) { ...; break; }`, which stay inside.
 """
 
 from mir.analysis.loops import Loops
 from mir.ir import opcodes as op
-from mir.ir.opcode import CONVERGENT
 from mir.jit import Column, Table, hot_loop, zeros
 from mir.passes.structurize.flow import Flow
+from mir.passes.structurize.guards import Guards
 
 # The roles of a block.
 ARM = 0
@@ -26,11 +26,13 @@ class Placement(Table):
     switch: int  # the opcode
 
     # By block, about the blocks that it dominates.
-    is_convergent: Column  # whether they hold a barrier, a wave operation or a call
+    is_convergent: Column  # whether they hold a barrier or a wave operation
     escape: Column  # the least depth in the dominator tree that their edges lead up to
 
     # By block.
     is_join: Column
+    is_shared: Column  # whether some edge to it comes from another loop than its dominator's
+    guard: Column  # the block that it follows last of all, to get out of a row of guards
     role: Column
     parent: Column
     last_join: Column  # among those that it immediately dominates
@@ -43,16 +45,18 @@ class Placement(Table):
     ways_out: Column  # the exits after which the function goes on
     largest_exit: Column
 
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: Flow, is_convergent: Column) -> None:
         count = flow.graph.count()
         self.flow, self.loops = flow, Loops(flow.graph, flow.tree)
         self.switch = flow.graph.code.shapes.opcodes.id(op.G_SWITCH)
-        self.is_convergent, self.escape, self.is_join = zeros(count), zeros(count), zeros(count)
+        self.is_convergent = is_convergent
+        self.escape, self.is_join, self.is_shared = zeros(count), zeros(count), zeros(count)
         self.role, self.parent, self.last_join, self.falls_into = (zeros(count) for _ in range(4))
         self.last_follower, self.last_after_loop, self.previous = (zeros(count) for _ in range(3))
-        self.ways_out, self.largest_exit = zeros(count), zeros(count)
+        self.guard, self.ways_out, self.largest_exit = zeros(count), zeros(count), zeros(count)
         _survey_subtrees(self)
         _survey_exits(self)
+        self.guard = Guards(flow, self.loops, self.is_join).follows
         _choose_roles(self)
         _link_followers(self, zeros(count))
 
@@ -73,11 +77,15 @@ class Placement(Table):
 
     def must_follow(self, block: int, loop: int) -> bool:
         """Whether an exit goes after the loop, where work-items from all trips run it together."""
-        if self.is_join[block] or self.is_convergent[block]:
+        if self.is_shared[block] or self.is_convergent[block]:
             return True
         is_only_way = self.ways_out[loop] == int(self.goes_on(block))
         is_large = self.flow.tree.size[block] > SMALL
         return block == self.largest_exit[loop] and (is_only_way or is_large)
+
+    def link(self, block: int) -> None:
+        last = self.last_follower if self.role[block] == FOLLOWER else self.last_after_loop
+        self.previous[block], last[self.parent[block]] = last[self.parent[block]], block
 
     def case_before(self, block: int) -> int:
         """The one case that runs into this case of a switch, or 0."""
@@ -103,12 +111,9 @@ class Placement(Table):
 @hot_loop
 def _survey_subtrees(placement: Placement) -> None:
     flow, graph, escape = placement.flow, placement.flow.graph, placement.escape
-    depth = flow.ancestry.depth
+    depth, loops = flow.ancestry.depth, placement.loops
     for block in flow.order:
         escape[block] = depth[block]
-        for inst in graph.contents(block):
-            if graph.code.has(inst, CONVERGENT):
-                placement.is_convergent[block] = 1
         for at in graph.successors.span(block):
             target = graph.successors.items[at]
             if flow.is_back_edge(block, target):
@@ -116,6 +121,8 @@ def _survey_subtrees(placement: Placement) -> None:
             elif flow.tree.parent[target] != block:
                 escape[block] = min(escape[block], depth[target] - 1)
                 placement.is_join[target] = 1
+                if loops.innermost(block) != loops.innermost(flow.tree.parent[target]):
+                    placement.is_shared[target] = 1
     for block in range(graph.count() - 1, 0, -1):
         parent = flow.tree.parent[block]
         escape[parent] = min(escape[parent], escape[block])
@@ -124,23 +131,19 @@ def _survey_subtrees(placement: Placement) -> None:
 
 @hot_loop
 def _survey_exits(placement: Placement) -> None:
-    flow, successors, size = (
-        placement.flow,
-        placement.flow.graph.successors,
-        placement.flow.tree.size,
-    )
+    flow, loops, predecessors = placement.flow, placement.loops, placement.flow.graph.predecessors
     for block in flow.order:
-        loop = placement.loops.innermost(block)
-        for at in successors.span(block):
-            target = successors.items[at]
-            if not placement.loops.is_exit(block, target):
-                continue
-            is_arm = not placement.is_join[target] and not flow.is_back_edge(block, target)
-            if not is_arm or placement.goes_on(target):
-                placement.ways_out[loop] += 1
+        for at in predecessors.span(block):
+            source = predecessors.items[at]
+            is_foreign = placement.is_shared[block] > 0 or flow.is_back_edge(source, block)
+            if is_foreign and loops.is_exit(source, block):
+                placement.ways_out[loops.innermost(source)] += 1
+        if not placement.is_shared[block] and loops.is_exit(flow.tree.parent[block], block):
+            loop = loops.innermost(flow.tree.parent[block])
+            placement.ways_out[loop] += int(placement.goes_on(block))
             largest = placement.largest_exit[loop]
-            if is_arm and (not largest or size[target] >= size[largest]):
-                placement.largest_exit[loop] = target
+            if not largest or flow.tree.size[block] >= flow.tree.size[largest]:
+                placement.largest_exit[loop] = block
 
 
 @hot_loop
@@ -153,6 +156,8 @@ def _choose_roles(placement: Placement) -> None:
             while loops.around[loop] != loops.around[block]:
                 loop = loops.around[loop]
             placement.role[block], parent = AFTER_LOOP, loop
+        elif placement.guard[block]:
+            placement.role[block], parent = FOLLOWER, placement.guard[block]
         elif placement.is_join[block]:
             placement.role[block], placement.last_join[parent] = FOLLOWER, block
         placement.parent[block] = parent
@@ -162,16 +167,20 @@ def _choose_roles(placement: Placement) -> None:
 def _link_followers(placement: Placement, has_exit: Column) -> None:
     successors = placement.flow.graph.successors
     for block in placement.flow.order:
-        role, parent = placement.role[block], placement.parent[block]
+        role = placement.role[block]
         for at in successors.span(block):
             target = successors.items[at]
             if placement.parent[target] != block or placement.role[target] == AFTER_LOOP:
                 has_exit[block] = 1
+        if placement.guard[block]:
+            continue
         before = 0
         if role == FOLLOWER and placement.may_fall_through(block, has_exit):
             before = placement.case_before(block)
         if before:
             placement.role[block], placement.falls_into[before] = FALLEN_INTO, block
         elif role != ARM:
-            last = placement.last_follower if role == FOLLOWER else placement.last_after_loop
-            placement.previous[block], last[parent] = last[parent], block
+            placement.link(block)
+    for block in placement.flow.order:
+        if placement.guard[block]:
+            placement.link(block)
