@@ -15,6 +15,7 @@ from mir.ir.values import POISON, UNDEF, Address, Constant, Register, Value, spl
 from mir.ir.views import Body
 from mir.options import FORMAT_VERSION, spell_option
 from mir.text.llvm.printer import declaration_lines, spell_constant, spell_name, spell_type
+from mir.text.locations import Locations
 
 _RESERVED_NAME = re.compile(r"%(bb|stack|fixed-stack)\.")
 
@@ -26,8 +27,9 @@ def print_module(module: Module) -> str:
         if value not in (None, ()):
             lines.append(f"{field.replace('_', '-')}: {_yaml_string(spell_option(value))}")
     lines.append("...")
+    locations = Locations(module.source) if module.options.debug else None
     for body in module.bodies():
-        lines += FunctionPrinter(body).lines()
+        lines += FunctionPrinter(body, locations).lines()
     lines += (f"# line {line}: {name}: {text}" for line, name, text in module.remarks)
     return "\n".join(lines) + "\n"
 
@@ -45,8 +47,8 @@ def spell_register_type(type: Type) -> str:
 
 
 class FunctionPrinter:
-    def __init__(self, body: Body) -> None:
-        self.body = body
+    def __init__(self, body: Body, locations: Locations | None = None) -> None:
+        self.body, self.locations = body, locations
         self.names: dict[Value, str] = {}
         self.constants: list[str] = []
         self.stack: list[str] = []
@@ -72,11 +74,15 @@ class FunctionPrinter:
             f"    {self.definition(parameter)} = COPY $arg{index}"
             for index, parameter in enumerate(self.body.parameters)
         ]
-        code = [line for inst in rest for line in self.instruction(inst)]
+        code = [self.located(line, inst) for inst in rest for line in self.instruction(inst)]
         yield from ("---", f"name: {_yaml_string(self.body.name)}")
         yield from ["stack:", *self.stack] if self.stack else ()
-        yield from ("body: |", f"  {self.labels[entry.result]}:", *parameters)
+        yield from ("body: |", self.located(f"  {self.labels[entry.result]}:", entry), *parameters)
         yield from (*self.constants, *code, "...")
+
+    def located(self, line: str, inst: Instruction) -> str:
+        location = self.locations.of(inst.origin) if self.locations and line else None
+        return f"{line}  {location.comment}" if location else line
 
     def name(self, value: Value) -> str:
         if value not in self.names:

@@ -7,6 +7,7 @@ import functools
 import struct
 from typing import Any
 
+from mir.analysis.references import addresses
 from mir.errors import Refusal
 from mir.ir import types
 from mir.ir.layout import Layout, layout_of, natural_alignment
@@ -19,6 +20,7 @@ SUPPORT = TypeSupport(widths=(1, 8, 16, 32, 64), lanes=(2, 3, 4, 8, 16))
 MOST_MEMBERS = 16383  # of a struct; constant arrays are cut into rows of ROW so as to fit as well
 ROW = 4096
 LARGEST_INITIALIZER = 1 << 28
+UNIT_FORMATS = {1: "B", 4: "I", 8: "Q"}
 STORAGE_CLASSES = {
     Space.PRIVATE: "Function",
     Space.GLOBAL: "CrossWorkgroup",
@@ -55,12 +57,18 @@ def _is_native(type: Type, layout: Layout, pointer_bits: int, has_values: bool) 
     return same and layout.size_of(type) == own.size_of(type)
 
 
-def storage_type(type: Type, layout: Layout, pointer_bits: int, has_values: bool = False) -> Type:
+def storage_type(
+    type: Type,
+    layout: Layout,
+    pointer_bits: int,
+    has_values: bool = False,
+    unit: Type | None = None,
+) -> Type:
     if _is_native(type, layout, pointer_bits, has_values):
         return type
     size = max(layout.size_of(type), 1)
-    unit = i8 if size % 4 or layout.align_of(type) < 4 else i32
-    count = size // unit.bytes
+    unit = unit or (i8 if size % 4 or layout.align_of(type) < 4 else i32)
+    count = -(-size // unit.bytes)
     if has_values and count > MOST_MEMBERS:
         return types.array(-(-count // ROW), types.array(ROW, unit))
     return types.array(count, unit)
@@ -73,7 +81,9 @@ def _has_values(variable: Global) -> bool:
 
 
 def variable_type(variable: Global, layout: Layout, pointer_bits: int) -> Type:
-    return storage_type(variable.type, layout, pointer_bits, _has_values(variable))
+    """Only an integer as wide as a pointer can stand for an address."""
+    unit = size_type(pointer_bits) if any(addresses(variable.initializer)) else None
+    return storage_type(variable.type, layout, pointer_bits, _has_values(variable), unit)
 
 
 def stored_data(variable: Global, stored: Type, layout: Layout) -> Data | None:
@@ -82,37 +92,48 @@ def stored_data(variable: Global, stored: Type, layout: Layout) -> Data | None:
         return variable.initializer
     if layout.size_of(stored) > LARGEST_INITIALIZER:
         raise Refusal(f"an initializer like this has at most {LARGEST_INITIALIZER} bytes")
-    image = bytearray(layout.size_of(stored))
-    _write(image, 0, variable.type, variable.initializer, layout)
-    unit = stored.element.element
-    units = struct.unpack(f"<{len(image) // unit.bytes}{'B' if unit is i8 else 'I'}", image)
+    image, unit = _Image(layout, layout.size_of(stored)), stored.element.element
+    image.write(0, variable.type, variable.initializer)
+    count = len(image.data) // unit.bytes
+    units: list[Data] = list(struct.unpack(f"<{count}{UNIT_FORMATS[unit.bytes]}", image.data))
+    for offset, type, address in image.addresses:
+        if offset % unit.bytes or type.bits != unit.bits:
+            raise Refusal(f"an address here must be aligned, and have {unit.bits} bits")
+        units[offset // unit.bytes] = address
     if stored.element is unit:
-        return units
-    return tuple(units[start : start + ROW] for start in range(0, len(units), ROW))
+        return tuple(units)
+    return tuple(tuple(units[start : start + ROW]) for start in range(0, count, ROW))
 
 
-def _write(image: bytearray, offset: int, type: Type, data: Any, layout: Layout) -> None:
-    if isinstance(data, Address):
-        raise Refusal("an address is not supported in an initializer whose layout SPIR-V lacks")
-    if isinstance(data, Undefined) or not data:
-        return
-    if type.is_vector:
-        lanes = (
-            lane << index * type.element.bits
-            for index, lane in enumerate(data)
-            if isinstance(lane, int)
-        )
-        if any(isinstance(lane, Address) for lane in data):
-            raise Refusal("a vector of addresses is not supported in an initializer")
-        data = sum(lanes)
-    if isinstance(data, int):
-        data = data.to_bytes(type.bytes, "little")
-    if isinstance(data, bytes):
-        image[offset : offset + len(data)] = data
-        return
-    for index, member in enumerate(data):
-        member_type = type.members[index if type.kind == "struct" else 0]
-        _write(image, offset + layout.offset_of(type, index), member_type, member, layout)
+class _Image:
+    """An initializer's bytes, and the addresses among them."""
+
+    def __init__(self, layout: Layout, size: int) -> None:
+        self.layout, self.data = layout, bytearray(size)
+        self.addresses: list[tuple[int, Type, Address]] = []
+
+    def write(self, offset: int, type: Type, data: Any) -> None:
+        if isinstance(data, Undefined) or not data:
+            return
+        if isinstance(data, Address):
+            self.addresses.append((offset, type, data))
+        elif isinstance(data, int):
+            self.write(offset, type, data.to_bytes(type.bytes, "little"))
+        elif isinstance(data, bytes):
+            self.data[offset : offset + len(data)] = data
+        elif type.is_vector and type.element.bits % 8:
+            lanes = enumerate(lane if isinstance(lane, int) else 0 for lane in data)
+            self.write(offset, type, sum(lane << at * type.element.bits for at, lane in lanes))
+        elif type.kind == "struct":
+            for index, member in enumerate(data):
+                self.write(offset + self.layout.offset_of(type, index), type.members[index], member)
+        else:
+            stride = type.element.bytes if type.is_vector else self.layout.size_of(type.element)
+            if type.element.is_scalar and all(isinstance(member, int) for member in data):
+                self.write(offset, type, b"".join([x.to_bytes(stride, "little") for x in data]))
+                return
+            for index, member in enumerate(data):
+                self.write(offset + index * stride, type.element, member)
 
 
 def size_type(pointer_bits: int) -> Type:

@@ -12,6 +12,7 @@ from targets.spirv.combines import COMBINES
 from targets.spirv.emit import emit
 from targets.spirv.legality import legality
 from targets.spirv.select import selector, spirv_opcode
+from targets.spirv.traps import return_at_traps
 
 if TYPE_CHECKING:
     from mir.run.launches import Device
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 def pipeline(pointer_bits: int, module: Module) -> dict[str, Sequence[Pass]]:
     return {
         **shared_stages(module),
-        "legalize": [legality(pointer_bits).run],
+        "legalize": [return_at_traps, legality(pointer_bits).run],
         "regbankselect": [lambda module: bank_selector(module, pointer_bits).run(module)],
         "select": [selector.run],
     }

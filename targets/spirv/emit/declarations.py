@@ -1,22 +1,23 @@
 """Types, constants, globals and imports, each declared when it is first used."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from mir.errors import Refusal
-from mir.ir.module import Function, Global, Module, Parameter, is_internal
-from mir.ir.types import BOOL, FLOAT, Space, Type, f16, i8, i32, i64
+from mir.ir.module import Function, Module
+from mir.ir.types import BOOL, FLOAT, Type, f16, i8, i32, i64
 from mir.ir.values import Address, Data, Undefined
 from targets.spirv import grammar, handles
 from targets.spirv.banks import SpirvBanks, place
 from targets.spirv.builder import SpirvBuilder
 from targets.spirv.built_ins import PREFIX, built_in_type
+from targets.spirv.emit.decorations import decorate_parameters, decorate_symbol
 from targets.spirv.encoding import Id
 from targets.spirv.select.control import return_type
-from targets.spirv.storage import size_type, storage_class, stored_data, variable_type
+from targets.spirv.storage import size_type, storage_class
 
 MOST_PARAMETERS = 255
-DEEPEST_INITIALIZERS = 100
-PARAMETER_ATTRIBUTES = {"zeroext": "Zext", "signext": "Sext", "noalias": "NoAlias", "sret": "Sret"}
 CONTROLS = {"alwaysinline": "Inline", "noinline": "DontInline"}
 
 
@@ -28,8 +29,9 @@ class Declarations:
         self.inputs: set[str] = set()  # the built-in variables
         self.parameter_types: dict[str, tuple[Type, ...]] = {}  # of each defined function
         self._types: dict[Type, Id] = {}
-        self._constants: dict[tuple[Type, Data], Id] = {}
-        self._unfinished: list[str] = []
+        self._constants: defaultdict[Type, dict[Data, Id]] = defaultdict(dict)
+        self._computed: dict[tuple[Id | str, ...], Id] = {}
+        self._unknown: set[Id] = set()  # the constants whose values only the driver knows
         b.require_capability("Kernel")
         b.OpMemoryModel(f"Physical{pointer_bits}", "OpenCL")
 
@@ -93,26 +95,25 @@ class Declarations:
     # Constants
 
     def constant(self, type: Type, data: Data) -> Id:
-        key = type, data
-        if key not in self._constants:
-            self._constants[key] = self._declare_constant(type, data)
-        return self._constants[key]
+        known = self._constants[type]
+        if data not in known:
+            known[data] = self._declare_constant(type, data)
+        return known[data]
+
+    def computed_constant(self, type: Id, *operation: Id | str) -> Id:
+        """One that the driver works out, such as an address."""
+        key = type, *operation
+        if key not in self._computed:
+            self._computed[key] = self.b.OpSpecConstantOp(*key)
+            self._unknown.add(self._computed[key])
+        return self._computed[key]
 
     def _declare_constant(self, type: Type, data: Data) -> Id:
         b, type_id = self.b, self.value_type(type)
         if isinstance(data, Undefined):
             return b.OpUndef(type_id)
-        if isinstance(data, Address):
-            return self._address(type, data)
         if isinstance(data, tuple | bytes):
-            if not any(data):
-                return b.OpConstantNull(type_id)
-            types = type.members if type.kind == "struct" else type.members * len(data)
-            members = [self.constant(*each) for each in zip(types, data, strict=True)]
-            name = (
-                "OpSpecConstantComposite" if _holds_address(type, data) else "OpConstantComposite"
-            )
-            return b.add(name, type_id, *members)
+            return self._declare_composite(type, data)
         if type.is_handle:
             return handles.declare_constant(self, type, data)
         if type.is_scalar:
@@ -121,77 +122,58 @@ class Declarations:
             return b.OpConstant(type_id, data)
         if data and type.is_pointer:
             address = self.constant(size_type(self.pointer_bits), data)
-            return b.OpSpecConstantOp(type_id, "OpConvertUToPtr", address)
+            return self.computed_constant(type_id, "OpConvertUToPtr", address)
         return b.OpConstantNull(type_id)
 
-    def _address(self, type: Type, address: Address) -> Id:
-        """An address in an initializer, as a pointer to bytes or as an integer."""
-        b, variable = self.b, self.module.globals.get(address.symbol)
-        if variable is None:
-            raise Refusal(f"@{address.symbol} is not a global, so it has no address")
-        storage, value = _storage_of(variable), self.symbol(address.symbol)
-        bytes_type = self.pointer_type(storage, i8)
-        if variable_type(variable, self.module.layout, self.pointer_bits) is not i8:
-            value = b.OpSpecConstantOp(bytes_type, "OpBitcast", value)
-        if address.offset:
-            offset = self.constant(size_type(self.pointer_bits), address.offset)
-            value = b.OpSpecConstantOp(bytes_type, "OpPtrAccessChain", value, offset)
-        if not type.is_pointer:
-            return b.OpSpecConstantOp(self.type(type), "OpConvertPtrToU", value)
-        if storage_class(type) == storage:
-            return value
-        if "UniformConstant" in (storage, storage_class(type)):
-            number = b.OpSpecConstantOp(
-                self.type(size_type(self.pointer_bits)), "OpConvertPtrToU", value
-            )
-            return b.OpSpecConstantOp(self.type(type), "OpConvertUToPtr", number)
-        value = b.OpSpecConstantOp(self.pointer_type("Generic", i8), "OpPtrCastToGeneric", value)
-        return (
-            value
-            if type.space is Space.GENERIC
-            else b.OpSpecConstantOp(self.type(type), "OpGenericCastToPtr", value)
-        )
+    def _declare_composite(self, type: Type, data: tuple[Any, ...] | bytes) -> Id:
+        if isinstance(data, Address):
+            from targets.spirv.emit.variables import declare_address
+
+            self._unknown.add(id := declare_address(self, type, data))
+            return id
+        if not any(data):
+            return self.constant(type, 0)
+        if (
+            type.kind == "array"
+            and type.element.is_scalar
+            and all(isinstance(x, int) for x in data)
+        ):
+            from targets.spirv.emit.variables import declare_table
+
+            return declare_table(self, type, data, self._constants[type.element])
+        types = type.members if type.kind == "struct" else type.members * len(data)
+        members = [self.constant(*each) for each in zip(types, data, strict=True)]
+        if self._unknown.isdisjoint(members):
+            return self.b.OpConstantComposite(self.type(type), *members)
+        self._unknown.add(id := self.b.OpSpecConstantComposite(self.type(type), *members))
+        return id
 
     # Symbols
 
     def symbol(self, name: str) -> Id:
-        if name not in self.symbols:
-            declared = self.module.functions.get(name) or self.module.globals.get(name)
+        if name in self.symbols:
+            return self.symbols[name]
+        if name in self.module.globals:
+            from targets.spirv.emit.variables import declare_variable
+
+            declare_variable(self, self.module.globals[name])
+        elif function := self.module.functions.get(name):
             try:
-                if isinstance(declared, Function):
-                    self.symbols[name] = (
-                        self.b.new_id() if declared.is_defined else self._import(declared)
-                    )
-                else:
-                    self.symbols[name] = (
-                        self._variable(declared) if declared else self._built_in(name)
-                    )
+                self.symbols[name] = (
+                    self.b.new_id() if function.is_defined else self._import(function)
+                )
             except Refusal as refusal:
-                if declared is None:
-                    raise
-                raise self.module.source.refuse(declared.line, refusal) from None
+                raise self.module.source.refuse(function.line, refusal) from None
+        else:
+            self.symbols[name] = self._built_in(name)
         return self.symbols[name]
 
     def add_exported_globals(self) -> None:
         for name in self.module.globals:
             self.symbol(name)
 
-    def name_and_link(self, id: Id, symbol: Function | Global, is_defined: bool) -> None:
-        self.b.OpName(id, symbol.name)
-        if not is_defined or not is_internal(symbol):
-            self.b.OpDecorate(
-                id, "LinkageAttributes", symbol.name, "Export" if is_defined else "Import"
-            )
-
-    def decorate_parameter(self, id: Id, parameter: Parameter) -> None:
-        for attribute in parameter.attributes:
-            if attribute in PARAMETER_ATTRIBUTES:
-                self.b.OpDecorate(id, "FuncParamAttr", PARAMETER_ATTRIBUTES[attribute])
-        if parameter.byval and parameter.type.space in (Space.PRIVATE, Space.GENERIC):
-            self.b.OpDecorate(id, "FuncParamAttr", "ByVal")
-            self.b.OpDecorate(
-                id, "Alignment", parameter.align or self.module.layout.align_of(parameter.byval)
-            )
+    def decorate_parameters(self, ids: Sequence[Id], function: Function) -> None:
+        decorate_parameters(self.b, ids, function, self.module.layout)
 
     def control(self, function: Function) -> str:
         return next((CONTROLS[each] for each in function.attributes if each in CONTROLS), "None")
@@ -204,32 +186,11 @@ class Declarations:
         )
         result, function_type = self.function_type(function, types)
         id = b.OpFunction(result, "None", function_type)
-        for type, parameter in zip(types, function.parameters, strict=True):
-            self.decorate_parameter(b.OpFunctionParameter(self.type(type)), parameter)
-        b.OpFunctionEnd()
-        self.name_and_link(id, function, False)
-        return id
-
-    def _variable(self, variable: Global) -> Id:
-        if variable.name in self._unfinished or len(self._unfinished) > DEEPEST_INITIALIZERS:
-            raise Refusal(
-                f"the initializer of @{variable.name} leads back to it, or through too many others"
-            )
-        self._unfinished.append(variable.name)
-        layout, storage = self.module.layout, _storage_of(variable)
-        stored = variable_type(variable, layout, self.pointer_bits)
-        data = stored_data(variable, stored, layout)
-        if isinstance(data, Undefined):
-            data = 0 if storage == "UniformConstant" else None
-        initializer = [] if data is None else [self.constant(stored, data)]
-        id = self.b.OpVariable(self.pointer_type(storage, stored), storage, *initializer)
-        self.name_and_link(id, variable, variable.initializer is not None)
-        self.b.OpDecorate(
-            id, "Alignment", min(variable.align or layout.align_of(variable.type), 1 << 30)
+        self.decorate_parameters(
+            [b.OpFunctionParameter(self.type(each)) for each in types], function
         )
-        if variable.is_constant and storage != "Workgroup":
-            self.b.OpDecorate(id, "Constant")
-        self._unfinished.pop()
+        b.OpFunctionEnd()
+        decorate_symbol(b, id, function, False)
         return id
 
     def _built_in(self, symbol: str) -> Id:
@@ -245,25 +206,3 @@ class Declarations:
         self.b.OpDecorate(id, "Constant")
         self.inputs.add(symbol)
         return id
-
-
-def _storage_of(variable: Global) -> str:
-    if variable.pointer.space is Space.PRIVATE:
-        raise Refusal(
-            f"the global @{variable.name} is in private memory",
-            "give it addrspace(1) or addrspace(2)",
-        )
-    return (
-        "CrossWorkgroup"
-        if variable.pointer.space is Space.GENERIC
-        else storage_class(variable.pointer)
-    )
-
-
-def _holds_address(type: Type, data: Any) -> bool:
-    if isinstance(data, Address) or (type.is_pointer and isinstance(data, int) and data):
-        return True
-    if not isinstance(data, tuple):
-        return False
-    types = type.members if type.kind == "struct" else type.members * len(data)
-    return any(map(_holds_address, types, data))

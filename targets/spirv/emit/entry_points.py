@@ -5,9 +5,9 @@ from mir.errors import Refusal
 from mir.ir.module import Function, Module, Parameter
 from mir.ir.types import BOOL, VOID, Space, Type, i8
 from targets.spirv.emit.declarations import Declarations
+from targets.spirv.emit.decorations import decorate_symbol
+from targets.spirv.emit.modes import execution_modes
 from targets.spirv.encoding import Id
-
-SIZE_MODES = {"reqd_work_group_size": "LocalSize", "work_group_size_hint": "LocalSizeHint"}
 
 
 def add_entry_points(declarations: Declarations) -> None:
@@ -20,7 +20,7 @@ def add_entry_points(declarations: Declarations) -> None:
             if function.is_kernel:
                 _add_kernel(declarations, function, name in called, reachable(edges, [name]))
             else:
-                declarations.name_and_link(declarations.symbol(name), function, True)
+                decorate_symbol(b, declarations.symbol(name), function, True)
         except Refusal as refusal:
             raise module.source.refuse(function.line, refusal) from None
     if not b.sections["entry points"]:
@@ -47,10 +47,8 @@ def _add_kernel(
         if name in declarations.inputs or (lists_all and name in module.globals)
     ]
     b.OpEntryPoint("Kernel", id, kernel.name, *map(declarations.symbol, interface))
-    b.OpExecutionMode(id, "ContractionOff")  # GMIR says where to fuse, with G_FMA
-    for key, mode in SIZE_MODES.items():
-        if key in kernel.metadata:
-            b.OpExecutionMode(id, mode, *(*kernel.metadata[key], 1, 1, 1)[:3])
+    for mode in execution_modes(kernel):
+        b.OpExecutionMode(id, *mode)
 
 
 def _as_kernel_parameter(module: Module, type: Type, parameter: Parameter) -> Type:
@@ -70,9 +68,9 @@ def _wrap(
     result, function_type = declarations.function_type(kernel, outer)
     id = b.OpFunction(result, "None", function_type)
     arguments = [b.OpFunctionParameter(declarations.type(type)) for type in outer]
+    declarations.decorate_parameters(arguments, kernel)
     b.OpLabel()
     for index, (wanted, given) in enumerate(zip(inner, outer, strict=True)):
-        declarations.decorate_parameter(arguments[index], kernel.parameters[index])
         if wanted.bank == BOOL:
             arguments[index] = b.OpINotEqual(
                 declarations.type(wanted),

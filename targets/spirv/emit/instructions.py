@@ -4,7 +4,7 @@ from typing import Any
 
 from mir.errors import Refusal
 from mir.ir.code import Code
-from mir.ir.opcode import ALLOCATES, IS_FUNCTION, IS_LABEL, TERMINATOR
+from mir.ir.opcode import ALLOCATES, IS_FUNCTION, IS_LABEL, IS_PHI, TERMINATOR
 from mir.ir.shapes import Shape
 from mir.ir.types import VOID, Type
 from mir.ir.values import Address
@@ -38,6 +38,8 @@ class _Emitter(Table):
     label: int  # opcodes
     parameter: int
     function_end: int
+    has_lines: int
+    origin: int  # of the last instruction in this block that was asked for its line
 
     def __init__(self, declarations: Declarations) -> None:
         self.declarations, self.module, self.b = declarations, declarations.module, declarations.b
@@ -49,6 +51,11 @@ class _Emitter(Table):
             lookup("Op", name).number
             for name in ("OpLabel", "OpFunctionParameter", "OpFunctionEnd", "OpFunction")
         )
+        self.has_lines, self.origin = bool(self.module.options.debug), 0
+        if self.has_lines:
+            from targets.spirv.emit.lines import Lines
+
+            self.lines = Lines(self.b, self.module.source)
         self.encodings: dict[int, tuple[list[Any], list[Entry]]] = self.code.context.cache(
             "spirv words", dict
         )
@@ -115,13 +122,18 @@ class _Emitter(Table):
             lookup("FunctionControl", declarations.control(function)),
         )
         self.words.extend((5 << 16 | self.function, result, id, control.number, function_type))
-        for at, type, parameter in zip(
-            code.result_span(inst), types, function.parameters, strict=True
-        ):
-            id = Id(self.register_id(code.values[at]))
+        ids = [Id(self.register_id(code.values[at])) for at in code.result_span(inst)]
+        for id, type in zip(ids, types, strict=True):
             self.words.extend((3 << 16 | self.parameter, declarations.type(type), id))
-            if parameter.attributes or parameter.byval:
-                declarations.decorate_parameter(id, parameter)
+        try:
+            declarations.decorate_parameters(ids, function)
+        except Refusal as refusal:
+            raise self.fail(inst, refusal) from None
+
+    @cold
+    def write_line(self, inst: int) -> None:
+        self.words.extend(self.lines.words(self.code.origin[inst], not self.origin))
+        self.origin = self.code.origin[inst]
 
     @cold
     def report_length(self, inst: int) -> None:
@@ -219,9 +231,13 @@ def _emit_all(emitter: _Emitter) -> None:
         elif code.has(inst, IS_LABEL):
             words.append(2 << 16 | emitter.label)
             words.append(emitter.register_id(code.result(inst)))
+            emitter.origin = 0
             if code.has(inst - 1, IS_FUNCTION):
                 emitter.write_variables(inst)
         elif not code.has(inst, ALLOCATES):
+            is_elsewhere = emitter.has_lines and code.origin[inst] != emitter.origin
+            if is_elsewhere and not code.has(inst, IS_PHI):
+                emitter.write_line(inst)
             emitter.write(inst)
         if inst + 1 == code.length() or code.has(inst + 1, IS_FUNCTION):
             words.append(1 << 16 | emitter.function_end)

@@ -1,6 +1,7 @@
 """Arithmetic and conversions. Most are one SPIR-V instruction, or one of the OpenCL library."""
 
 from mir.ir import opcodes as op
+from mir.ir.shapes import FAST_MATH_FLAGS
 from mir.ir.values import Value
 from targets.spirv.select.builder import SelectionBuilder, selector
 
@@ -36,6 +37,10 @@ INSTRUCTIONS = {
     op.G_SITOFP: "OpConvertSToF",
     op.G_UITOFP: "OpConvertUToF",
 }
+FAST_MATH = {"nnan": "NotNaN", "ninf": "NotInf", "nsz": "NSZ", "arcp": "AllowRecip"}
+TAKE_FAST_MATH = (op.G_FADD, op.G_FSUB, op.G_FMUL, op.G_FDIV, op.G_FREM)
+
+# The rest is OpenCL's alone.
 _FLOAT_FUNCTIONS = """sqrt exp exp2 exp10 log log2 log10 pow sin cos tan asin acos atan atan2
     sinh cosh tanh floor ceil rint ldexp copysign"""
 LIBRARY = {
@@ -69,7 +74,12 @@ LIBRARY = {
 @selector.rule(*INSTRUCTIONS, when=lambda shape: all(t.element.bits > 1 for t in shape.types))
 def one_instruction(b: SelectionBuilder, *operands: Value) -> Value:
     """SPIR-V has this operation under another name."""
-    return b.instruction(INSTRUCTIONS[b.shape.opcode], b.shape.type, *operands)
+    result = b.instruction(INSTRUCTIONS[b.shape.opcode], b.shape.type, *operands)
+    allowed = [bit for flag, bit in FAST_MATH.items() if flag in b.shape.flags]
+    if allowed and b.shape.opcode in TAKE_FAST_MATH:
+        is_fast = b.shape.flags.issuperset(FAST_MATH_FLAGS)
+        b.OpDecorate(result, "FPFastMathMode", "|".join(allowed + ["Fast"] * is_fast))
+    return result
 
 
 @selector.rule(*LIBRARY)

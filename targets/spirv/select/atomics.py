@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 
+from mir.errors import Refusal
 from mir.ir import opcodes as op
-from mir.ir.types import i32
+from mir.ir.shapes import Shape
+from mir.ir.types import Space, i32
 from mir.ir.values import Value
 from targets.spirv.encoding import lookup
 from targets.spirv.select.builder import SelectionBuilder, selector
+from targets.spirv.select.memory import check_pointer_width, load
 
 SCOPES = {
     "invocation": "Invocation",
@@ -23,6 +26,9 @@ ORDERINGS = {
     "acq_rel": "AcquireRelease",
     "seq_cst": "SequentiallyConsistent",
 }
+OF_LOADS = {"release": "monotonic", "acq_rel": "acquire"}
+OF_STORES = {"acquire": "monotonic", "acq_rel": "release"}
+WITH_ACQUIRE = {"unordered": "acquire", "monotonic": "acquire", "release": "acq_rel"}
 FENCES = {"local": "WorkgroupMemory", "global": "CrossWorkgroupMemory", "image": "ImageMemory"}
 UPDATES = {
     op.G_ATOMICRMW_XCHG: "OpAtomicExchange",
@@ -51,22 +57,60 @@ def semantics(
     return b.constant(i32, sum(lookup("MemorySemantics", name).number for name in set(names)))
 
 
+def atomically(
+    b: SelectionBuilder, name: str, pointer: Value, orderings: list[str], *values: Value
+) -> Value:
+    """Atomic instructions take only numbers, so a pointer goes through as its address."""
+    type, gives = b.shape.types[0], bool(b.shape.results)
+    if pointer.type.space is Space.CONSTANT:
+        raise Refusal("constant memory cannot be written")
+    if type.is_pointer:
+        check_pointer_width(b, type)
+        pointer = b.bitcast(pointer.type.on(b.size_type), pointer)
+        values = tuple(b.OpConvertPtrToU(b.size_type, value) for value in values)
+    ordered = scope(b, b.shape.memory.scope), *(semantics(b, each) for each in orderings)
+    result = [b.size_type if type.is_pointer else type] * gives
+    old = b.instruction(name, *result, pointer, *ordered, *values)
+    return b.OpConvertUToPtr(type, old) if gives and type.is_pointer else old
+
+
+def is_atomic(shape: Shape) -> bool:
+    return bool(shape.memory.ordering)
+
+
+@selector.rule(op.G_LOAD, when=is_atomic)
+def atomic_load(b: SelectionBuilder, pointer: Value) -> Value:
+    """A load has nothing to release, and constant memory has no writer to race with."""
+    if pointer.type.space is Space.CONSTANT:
+        return load(b, pointer)
+    ordering = b.shape.memory.ordering
+    return atomically(b, "OpAtomicLoad", pointer, [OF_LOADS.get(ordering, ordering)])
+
+
+@selector.rule(op.G_STORE, when=is_atomic)
+def atomic_store(b: SelectionBuilder, value: Value, pointer: Value) -> None:
+    """A store has nothing to acquire."""
+    ordering = b.shape.memory.ordering
+    atomically(b, "OpAtomicStore", pointer, [OF_STORES.get(ordering, ordering)], value)
+
+
 @selector.rule(*UPDATES)
 def atomic_update(b: SelectionBuilder, pointer: Value, value: Value) -> Value:
     """SPIR-V has this update."""
-    memory = b.shape.memory
-    ordered = scope(b, memory.scope), semantics(b, memory.ordering)
-    return b.instruction(UPDATES[b.shape.opcode], value.type, pointer, *ordered, value)
+    return atomically(b, UPDATES[b.shape.opcode], pointer, [b.shape.memory.ordering], value)
 
 
 @selector.rule(op.G_ATOMIC_CMPXCHG)
 def compare_and_exchange(b: SelectionBuilder, pointer: Value, expected: Value, new: Value) -> Value:
-    """SPIR-V takes the new value first."""
-    memory = b.shape.memory
-    orderings = semantics(b, memory.ordering), semantics(b, memory.failure_ordering or "monotonic")
-    return b.OpAtomicCompareExchange(
-        new.type, pointer, scope(b, memory.scope), *orderings, new, expected
-    )
+    """SPIR-V takes the new value first, and success must be ordered as strongly as failure."""
+    success = b.shape.memory.ordering
+    failure = b.shape.memory.failure_ordering or success
+    failure = OF_LOADS.get(failure, failure)
+    if failure == "seq_cst":
+        success = failure
+    elif failure == "acquire":
+        success = WITH_ACQUIRE.get(success, success)
+    return atomically(b, "OpAtomicCompareExchange", pointer, [success, failure], new, expected)
 
 
 @selector.rule(op.G_FENCE)

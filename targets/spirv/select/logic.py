@@ -1,7 +1,7 @@
 """Booleans, comparisons and selects."""
 
 from mir.ir import opcodes as op
-from mir.ir.types import BOOL
+from mir.ir.types import BOOL, i32
 from mir.ir.values import Value
 from targets.spirv.select.builder import SelectionBuilder, selector
 
@@ -39,10 +39,14 @@ def low_bit_to_boolean(b: SelectionBuilder, x: Value) -> Value:
 
 @selector.rule(op.G_ICMP)
 def compare_integers(b: SelectionBuilder, x: Value, y: Value) -> Value:
-    """Pointers compare as their addresses, because OpPtrEqual needs SPIR-V 1.4."""
+    """Only numbers have an order, and even OpPtrEqual needs SPIR-V 1.4, so compare numbers."""
     if x.type.is_pointer:
         x, y = (b.OpConvertPtrToU(b.size_type, each) for each in (x, y))
     predicate = b.shape.predicate
+    if x.type.bank == BOOL and predicate not in ("eq", "ne"):
+        numbers, true = x.type.with_element(i32), -1 if predicate[0] == "s" else 1
+        choices = b.constant(numbers, true), b.constant(numbers, 0)
+        x, y = (b.OpSelect(numbers, each, *choices) for each in (x, y))
     family = "Logical" if x.type.bank == BOOL else predicate[:-2].upper() or "I"
     return b.instruction(f"Op{family}{RELATIONS[predicate[-2:]]}", b.shape.type, x, y)
 

@@ -24,10 +24,14 @@ def memory_operands(memory: Memory, natural: int) -> list[str | int]:
     return [*[mask] * bool(mask), *[min(memory.align, 1 << 30)] * flags["Aligned"]]
 
 
-def access(b: SelectionBuilder, type: Type) -> list[str | int]:
+def check_pointer_width(b: SelectionBuilder, type: Type) -> None:
     if type.is_pointer and type.bits != b.pointer_bits:
         message = f"a {type.plain} has {type.bits} bits in memory, but {b.pointer_bits} here"
         raise Refusal(message, "keep it in a register, or store an offset")
+
+
+def access(b: SelectionBuilder, type: Type) -> list[str | int]:
+    check_pointer_width(b, type)
     return memory_operands(b.shape.memory, size_of(type, b.pointer_bits))
 
 
@@ -128,8 +132,10 @@ def integer_to_pointer(b: SelectionBuilder, address: Value) -> Value:
 
 @selector.rule(op.G_ADDRSPACE_CAST)
 def cast_address_space(b: SelectionBuilder, pointer: Value) -> Value:
-    """Casts go through the generic space, which does not include constant memory."""
+    """Casts go through the generic space, which lacks constant memory. Null stays null."""
     type, source = b.shape.type, pointer.type
+    if pointer.integer == 0:
+        return b.constant(type, 0)
     if storage_class(type) == storage_class(source):
         return b.OpCopyObject(type, pointer)
     if Space.CONSTANT in (type.space, source.space):
