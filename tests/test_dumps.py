@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from harness import FIXTURES
+from harness import FIXTURES, assert_resumes, assert_valid
 
 import mir
 
@@ -54,6 +54,10 @@ def test_aarch64_gives_the_values_of_its_ir(triple, flags):
     for entry in ENTRIES:
         for x in (*range(-1, 7), *range(9, 16)) if "switch" in entry else (-3, 6):
             assert result(module, entry, x) == result(reference, entry, x), (entry, x)
+    assert_valid(assert_resumes(module) if flags == "-O2" else mir.compile(module))
+    if flags == "-O2 -g":
+        for entry in ENTRIES:
+            assert result(module, entry, 6, on="spirv64") == result(reference, entry, 6), entry
 
 
 @pytest.mark.parametrize("triple", ["x86_64-linux-gnu", "riscv64-linux-gnu", "amdgcn-amd-amdhsa"])

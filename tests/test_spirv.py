@@ -125,6 +125,7 @@ body: |
     %x:int(s32) = COPY $arg0
     EDITED
     OpReturnValue %x
+...
 """
 
 

@@ -15,7 +15,7 @@ from targets.spirv.built_ins import PREFIX, built_in_type
 from targets.spirv.emit.decorations import decorate_parameters, decorate_symbol
 from targets.spirv.encoding import Id
 from targets.spirv.select.control import return_type
-from targets.spirv.storage import size_type, storage_class
+from targets.spirv.storage import SUPPORT, size_type, storage_class
 
 MOST_PARAMETERS = 255
 CONTROLS = {"alwaysinline": "Inline", "noinline": "DontInline"}
@@ -59,7 +59,7 @@ class Declarations:
                 if type is f16 and "Float16" not in b.capabilities:
                     b.require_capability("Float16Buffer")
                 return b.OpTypeFloat(type.bits) if type.bank == FLOAT else b.OpTypeInt(type.bits, 0)
-            case "vector":
+            case "vector" if type.lanes in SUPPORT.lanes:
                 return b.OpTypeVector(self.type(type.element), type.lanes)
             case "pointer":
                 return self.pointer_type(

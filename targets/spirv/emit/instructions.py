@@ -18,6 +18,8 @@ from targets.spirv.grammar import Entry
 # A program is a shape's opcode and section, then pairs of one of these and its argument.
 WORD, VALUE, NUMBER, UNUSED_RESULT = range(4)
 MOST_CASES = 16383
+STRUCTURE = ("OpFunction", "OpFunctionParameter", "OpFunctionEnd", "OpLabel")
+MAY_BE_VOID = ("OpFunctionCall", "OpExtInst")
 
 
 @hot
@@ -206,13 +208,23 @@ def _encode(shape: Shape) -> tuple[list[Any], list[Entry]]:
     library = str(listed[0]) if entry.name == "OpExtInst" and listed else ""
     if library:
         operands[0] = Later(library)
-    if len(shape.results) > ("IdResult" in entry.operands):
-        raise SpirvError(f"{entry.name} has too many results")
+    _check_written(entry, shape)
     if "IdResult" in entry.operands:
         operands.insert(0, Later(0 if shape.results else ""))
     if "IdResultType" in entry.operands:
         operands.insert(0, Later(shape.type if shape.results else VOID))
     return encode(entry, operands, library=library)
+
+
+def _check_written(entry: Entry, shape: Shape) -> None:
+    """What no rule would select, but someone may write."""
+    if entry.name in STRUCTURE or section_of(entry.name) not in ("functions", "annotations"):
+        raise SpirvError(f"{entry.name} cannot stand in a function", "gmir writes these itself")
+    has_result = "IdResult" in entry.operands
+    if len(shape.results) > has_result:
+        raise SpirvError(f"{entry.name} has too many results")
+    if has_result and not shape.results and entry.name not in MAY_BE_VOID:
+        raise SpirvError(f"{entry.name} needs a result")
 
 
 def emit_functions(declarations: Declarations) -> None:
