@@ -90,16 +90,18 @@ def test_lines_survive_printing(path):
 
 
 def test_a_constant_array_of_a_million_elements():
-    numbers = np.arange(1_000_000) * 7919 % 100_003
+    numbers = np.arange(1_000_000) * 7919 % 10_007
     module = mir.parse(f"""
 @table = addrspace(2) constant [1000000 x i32] [{", ".join(f"i32 {n}" for n in numbers.tolist())}]
-define i32 @look_up(i32 %i) {{
+define spir_kernel void @look_up(ptr addrspace(1) %out, i32 %i) {{
   %p = getelementptr i32, ptr addrspace(2) @table, i32 %i
   %x = load i32, ptr addrspace(2) %p
-  ret i32 %x
+  store i32 %x, ptr addrspace(1) %out
+  ret void
 }}""")
-    assert_valid(mir.compile(module))
-    assert list(mir.launch(module, 999_999, on="spirv64").results) == [numbers[-1]]
+    assert_valid(binary := mir.compile(module))
+    outcome = mir.launch(binary, "i32[1]", "i32=999999", on="spirv64")
+    assert outcome.buffers[0][0] == numbers[-1]
 
 
 def test_a_long_chain_of_initializers():

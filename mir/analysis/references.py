@@ -36,7 +36,7 @@ def reachable(edges: dict[str, list[str]], roots: Iterable[str]) -> list[str]:
 def addresses(data: Data | None) -> Iterator[str]:
     if isinstance(data, Address):
         yield data.symbol
-    elif isinstance(data, tuple):
+    elif isinstance(data, tuple) and set(map(type, data)) != {int}:  # tables can be long
         for member in data:
             if isinstance(member, tuple):
                 yield from addresses(member)
