@@ -2,6 +2,7 @@
 
 import re
 
+from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.opcode import OPCODES, Opcode
@@ -15,7 +16,7 @@ _OVERLOAD_SUFFIXES = re.compile(r"(\.((v\d+)?(bf|[fip])\d\w*|sl_\w+|t(spirv|dx)\
 _SAME_NAME = """smin smax umin umax ucmp scmp fshl fshr ctpop bswap bitreverse fma fabs ptrmask trap
     uadd.sat sadd.sat usub.sat ssub.sat ushl.sat sshl.sat"""
 _FLOAT_NAME = """sqrt sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 exp10 log log2 log10
-    pow powi ldexp frexp modf floor ceil rint copysign canonicalize minnum maxnum minimum maximum
+    pow frexp modf floor ceil rint copysign canonicalize minnum maxnum minimum maximum
     minimumnum maximumnum"""
 _REDUCTIONS = "add mul and or xor umin umax smin smax fmin fmax fminimum fmaximum"
 OPCODE_OF: dict[str, Opcode] = {
@@ -40,6 +41,8 @@ OPCODE_OF: dict[str, Opcode] = {
     "fptosi.sat": op.G_FPTOSI_SAT,
     "fptoui.sat": op.G_FPTOUI_SAT,
     "debugtrap": op.G_TRAP,
+    "convert.to.fp16": op.G_PACK_HALF,
+    "convert.from.fp16": op.G_UNPACK_HALF,
     "spv.workgroup.size": op.G_LOCAL_SIZE,
     "spv.num.workgroups": op.G_NUM_GROUPS,
     "spv.global.size": op.G_GLOBAL_SIZE,
@@ -55,6 +58,15 @@ OPCODE_OF: dict[str, Opcode] = {
         }.items()
     },
 }
+ON_VECTORS = ("masked.", "vector.", "experimental.", "stepvector", "get.active.")
+# What a question about the compiler or the machine always gets for an answer.
+ANSWERS = {
+    "allow.runtime.check": 1,
+    "allow.ubsan.check": 1,
+    "experimental.widenable.condition": 1,
+    "get.rounding": 1,  # to the nearest
+    "stacksave": 0,  # stack objects have fixed sizes, so there is nothing to restore
+}
 translations = Translations()
 
 
@@ -69,6 +81,14 @@ def translate(b: Builder, call: Call) -> list[Value]:
         return call.as_opcode(b, OPCODE_OF[name])
     if name in translations:
         return call.run(b, translations[name])
+    if name.startswith("experimental.constrained."):
+        message = f"@{call.name} needs a floating-point environment, which GPUs lack"
+        raise Refusal(message, "compile without -frounding-math and -ffp-exception-behavior")
+    if name.startswith(ON_VECTORS):
+        from mir.text.builtins import llvm_vectors
+
+        if name in llvm_vectors.translations:
+            return call.run(b, llvm_vectors.translations[name])
     return call.keep_name(b)
 
 
@@ -78,6 +98,71 @@ def first_argument(b: Builder, call: Call, value: Value, *hints: Value) -> Value
     return value
 
 
+@translations.of(*ANSWERS)
+def fixed_answer(b: Builder, call: Call, *hints: Value) -> Value:
+    return b.constant(call.type, ANSWERS[base_name(call.name)])
+
+
+@translations.of("stackrestore")
+def nothing(b: Builder, call: Call, saved: Value) -> None:
+    """No stack object is made after the function's start."""
+
+
+@translations.of("is.constant")
+def is_constant(b: Builder, call: Call, *members: Value) -> Value:
+    return b.constant(call.type, all(x.constant for x in members))
+
+
+@translations.of("objectsize")
+def unknown_size(
+    b: Builder, call: Call, pointer: Value, wants_least: Value, *hints: Value
+) -> Value:
+    """The bounds that hold for every object."""
+    return b.constant(call.type, 0 if call.immediate(wants_least) else -1)
+
+
+@translations.of("ubsantrap")
+def trap(b: Builder, call: Call, kind: Value) -> None:
+    b.trap()
+
+
+@translations.of("lround", "llround", "lrint", "llrint")
+def round_to_integer(b: Builder, call: Call, x: Value) -> Value:
+    """Out of range these give some value, which unlike poison is safe to use."""
+    whole = b.intrinsic_round(x) if "round" in base_name(call.name) else b.frint(x)
+    return b.freeze(b.fptosi(call.type, whole))
+
+
+@translations.of("sincos", "sincospi")
+def sine_and_cosine(b: Builder, call: Call, x: Value) -> list[Value]:
+    in_turns = base_name(call.name).endswith("pi")
+    opcodes = (op.G_FSINPI, op.G_FCOSPI) if in_turns else (op.G_FSIN, op.G_FCOS)
+    return [b.apply(opcode, x, flags=call.flags) for opcode in opcodes]
+
+
+@translations.of("powi", "ldexp")
+def with_integer_power(b: Builder, call: Call, x: Value, power: Value) -> Value:
+    """One power may serve all lanes."""
+    powers = power if power.type.is_vector else b.vector([power] * x.type.lanes)
+    opcode = OPCODES[f"G_F{base_name(call.name).upper()}"]
+    return b.build(opcode, [x.type], [x, powers], (), call.flags)[0]
+
+
+@translations.of(*(f"{sign}mul.fix{sat}" for sign in "su" for sat in ("", ".sat")))
+def fixed_point_product(b: Builder, call: Call, x: Value, y: Value, scale: Value) -> Value:
+    """The whole product has twice the bits after the point."""
+    name, bits = base_name(call.name), x.type.element.bits
+    wide, is_signed = x.type.with_bits(2 * bits), name.startswith("s")
+    extend, shift = (b.sext, b.ashr) if is_signed else (b.zext, b.lshr)
+    product = shift(b.mul(extend(wide, x), extend(wide, y)), call.immediate(scale))
+    if name.endswith(".sat"):
+        limit = 1 << bits - is_signed
+        product = (
+            b.smax(b.smin(product, limit - 1), -limit) if is_signed else b.umin(product, limit - 1)
+        )
+    return b.trunc(x.type, product)
+
+
 @translations.of("abs")
 def absolute(b: Builder, call: Call, x: Value, least_is_poison: Value) -> Value:
     return b.abs(x)
@@ -85,7 +170,7 @@ def absolute(b: Builder, call: Call, x: Value, least_is_poison: Value) -> Value:
 
 @translations.of("ctlz", "cttz")
 def count_zeros(b: Builder, call: Call, x: Value, zero_is_poison: Value) -> list[Value]:
-    suffix = "_ZERO_UNDEF" * call.immediate(zero_is_poison)
+    suffix = "_ZERO_UNDEF" if call.immediate(zero_is_poison) else ""
     return call.as_opcode(b, OPCODES[f"G_{base_name(call.name).upper()}{suffix}"], 1)
 
 

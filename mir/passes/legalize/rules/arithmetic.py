@@ -39,9 +39,13 @@ def carry_through_limbs(b: Builder, x: Value, y: Value) -> Value:
     """Each limb takes the carry, or the borrow, of the one below."""
     first, later = (b.uaddo, b.uadde) if b.shape.opcode is op.G_ADD else (b.usubo, b.usube)
     limbs, carry = [], None
-    for pair in zip(b.limbs(x, b.goal), b.limbs(y, b.goal), strict=True):
+    pairs = list(zip(b.limbs(x, b.goal), b.limbs(y, b.goal), strict=True))
+    for pair in pairs[: x.type.bits // b.goal.bits]:
         limb, carry = first(*pair) if carry is None else later(*pair, carry)
         limbs.append(limb)
+    if x.type.bits % b.goal.bits:  # no carry can come out of a limb with undefined bits
+        opcode = b.shape.opcode
+        limbs.append(b.apply(opcode, b.apply(opcode, *pairs[-1]), b.zext(b.goal, carry)))
     return b.from_limbs(x.type, limbs)
 
 

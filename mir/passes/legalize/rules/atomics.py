@@ -42,7 +42,8 @@ def _is_atomic(shape: Shape) -> bool:
 
 
 def _moves_a_non_integer(shape: Shape) -> bool:
-    return _is_atomic(shape) and not shape.types[0].is_scalar and shape.types[0].bits > 0
+    type = shape.types[0]
+    return _is_atomic(shape) and not type.is_scalar and type.bits == shape.memory.type.bits > 0
 
 
 def _update(b: Builder, pointer: Value, type: Type, change: Callable[[Value], Value]) -> Value:
@@ -128,24 +129,24 @@ def exchange_then_compare(b: Builder, pointer: Value, expected: Value, new: Valu
     return [old, b.icmp("eq", old, expected)]
 
 
-def _is_exact_atomic(shape: Shape) -> bool:
-    return _is_atomic(shape) and shape.types[0] is shape.memory.type
+def _moves_an_integer(shape: Shape) -> bool:
+    return _is_atomic(shape) and shape.types[0].is_scalar
 
 
-@lowering(op.G_LOAD, when=_is_exact_atomic)
+@lowering(op.G_LOAD, when=_moves_an_integer)
 def load_through_word(b: Builder, pointer: Value) -> Value:
     """A narrow value is read with its word, and a word by an update that changes nothing."""
-    type, memory = b.shape.type, b.shape.memory
-    word, address, shift = _containing_word(b, pointer, type)
-    if word is type or pointer.type.space is Space.PRIVATE:
-        return _update(b, pointer, type, lambda old: old)
+    memory, stored = b.shape.memory, scalar(8 * b.shape.memory.type.bytes)
+    word, address, shift = _containing_word(b, pointer, stored)
+    if word is stored or pointer.type.space is Space.PRIVATE:
+        return b.resize(b.shape.type, _update(b, pointer, stored, lambda old: old))
     whole = b.load(word, address, memory._replace(type=word, align=word.bytes))
-    return b.trunc(type, b.lshr(whole, shift))
+    return b.resize(b.shape.type, b.lshr(whole, shift))
 
 
-@lowering(op.G_STORE, when=_is_exact_atomic)
+@lowering(op.G_STORE, when=_moves_an_integer)
 def store_by_exchange(b: Builder, x: Value, pointer: Value) -> None:
     """An exchange is a store that also tells the old value."""
-    memory = b.shape.memory
+    memory, stored = b.shape.memory, scalar(8 * b.shape.memory.type.bytes)
     ordering = memory.ordering.replace("unordered", "monotonic")
-    b.atomicrmw_xchg(pointer, x, memory._replace(ordering=ordering))
+    b.atomicrmw_xchg(pointer, b.resize(stored, x), memory._replace(type=stored, ordering=ordering))
