@@ -1,6 +1,7 @@
 """Runs SPIR-V kernels on the first OpenCL device that takes them, through pyopencl."""
 
 import functools
+import re
 import struct
 import warnings
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from targets.spirv.disassembler import HEADER_WORDS
 from targets.spirv.storage import STORAGE_CLASSES
 
 MAGIC = b"\x03\x02\x23\x07"
+CHATTER = r"^(clBuildProgram|Build on|remark|\(?[oO]ptions)|^$|started$|done$"  # in a build log
 NO_PYOPENCL = "running SPIR-V needs pyopencl; install it with: pip install 'gmir[opencl]'"
 NO_DEVICE = """no OpenCL device takes SPIR-V with {bits}-bit pointers.
 Intel's CPU runtime takes spirv64:
@@ -171,7 +173,9 @@ class OpenCL:
                 if buffer.size:
                     cl.enqueue_copy(queue, buffer, passed[index])
         except cl.Error as error:
-            raise Refusal(f"OpenCL cannot run @{launch.function.name}: {error}") from None
+            lines = [line for line in str(error).splitlines() if not re.search(CHATTER, line)]
+            reason = "; ".join(dict.fromkeys(lines)) or str(error)
+            raise Refusal(f"OpenCL cannot run @{launch.function.name}: {reason}") from None
         return buffers
 
 
