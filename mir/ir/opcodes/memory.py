@@ -12,7 +12,9 @@ _UPDATES = READS | EFFECTS
 
 
 def _same_lanes(shape: Shape) -> str | None:
-    lanes = {type.lanes for type in shape.types if type.is_vector}
+    letters = shape.opcode.letters(len(shape.results), len(shape.operands))
+    pairs = zip(letters, shape.types, strict=True)
+    lanes = {type.lanes for letter, type in pairs if letter.isupper()}
     return None if len(lanes) <= 1 else "needs one number of lanes"
 
 
