@@ -1,73 +1,119 @@
 """The combiner's engine: one forward pass that matches patterns against the output so far.
 
-What a rule builds is matched in turn before the pass moves on, so no second sweep is needed.
+What a rule builds is matched in turn before the pass moves on, so no second sweep is needed. A
+glance at an instruction's first operands rules out most patterns, and is remembered.
 """
 
 from collections.abc import Sequence
 
+from mir.analysis.known_bits import Known, KnownBits, Transfers
 from mir.errors import Refusal
 from mir.ir.builder import Builder
 from mir.ir.code import Code
-from mir.ir.context import Context
+from mir.ir.context import IS_CONSTANT, IS_POISON, IS_SMALL, Context
 from mir.ir.module import Module
+from mir.ir.opcode import IS_PHI, Opcode
 from mir.ir.shapes import Instruction
-from mir.ir.values import Constant, Register, Value
+from mir.ir.values import Register
 from mir.jit import Column, Table, cold, column, hot_loop, truncate, zeros
-from mir.rewrite.decisions import Decisions, Operand
+from mir.rewrite import matched
+from mir.rewrite.decisions import Decisions
+from mir.rewrite.matched import ABOUT_BITS, QUESTIONS, Matched
 from mir.rewrite.patterns import (
-    ALL_HAVE_TRAITS,
+    ALL_CONSTANT,
+    ALL_RESULTS,
     CHECK_SIZE,
+    COVERS,
     DEFINED_BY,
+    EQUAL_OPERANDS,
+    EQUALS,
+    GLANCED_OPERANDS,
+    HAS_FACTS,
+    HAS_FLAGS,
     HAS_TRAITS,
+    IS_NEARBY,
+    IS_REGISTER,
+    NON_NEGATIVE,
+    ONE_INCOMING,
+    RESULT_KNOWN,
     SAME_AS,
+    SOME_POISON,
+    USED_ONCE,
     Alternative,
+    Node,
     alternatives,
+    flag_bits,
 )
-from mir.rewrite.rewriter import Rule, as_values
+from mir.rewrite.rewriter import Rule
 from mir.rewrite.templates import Stamper, Templates
-from mir.tables import Interner, Lists, get, put
+from mir.tables import Interner, Lists, Memo, get, put
 
 DECLINED = (1 << 31) - 1
-MOST_REWRITES = 100_000  # of one instruction and what it becomes; more means that rules loop
+MOST_REWRITES = 20_000  # of one instruction and what it becomes; more means that rules loop
+NEARBY = 128  # instructions
+FACT_BITS = 8
+DESCRIBED = 1 << 30  # sets a shape without flags apart from one not yet looked at
 
 
 class MatchTable(Table):
     """The alternatives are numbered from 1, and compiled when their root opcode first appears."""
 
     checks: Lists  # by alternative
+    opcode_sets: Lists
     first_alternative: Column  # by opcode
     last_alternative: Column
+    flags: Column  # by shape
+    glances: Memo  # an opcode and the kinds of its first operands: a list in `candidates`
+    candidates: Lists  # of alternatives
     matches: Interner  # an alternative, and the shapes that it matched
+    answers: Interner  # numbers the sets of known bits that rules have read
     decisions: Decisions
     templates: Templates
 
     def __init__(self, context: Context, rules: Sequence[Rule]) -> None:
-        self.context, self.rules = context, rules
-        self.checks, self.matches, self.decisions = Lists(), Interner(), Decisions()
-        self.first_alternative, self.last_alternative = column(), column()
+        self.context = context
+        self.checks, self.opcode_sets, self.candidates = Lists(), Lists(), Lists()
+        self.glances, self.decisions = Memo(), Decisions()
+        self.matches, self.answers = Interner(), Interner()
+        self.first_alternative, self.last_alternative, self.flags = column(), column(), column()
         self.templates = Templates(context)
         self.alternatives: dict[int, tuple[Rule, Alternative]] = {}
+        self.patterns: dict[Opcode, list[tuple[Rule, Node]]] = {}
+        for rule in rules:
+            for pattern in rule.applies_to:
+                for opcode in pattern.opcodes:
+                    self.patterns.setdefault(opcode, []).append((rule, pattern))
 
     @cold
     def compile(self, opcode: int) -> None:
-        opcodes = self.context.shapes.opcodes
+        root = self.context.shapes.opcodes[opcode]
         put(self.first_alternative, opcode, self.checks.count())
-        for rule in self.rules:
-            for pattern in rule.applies_to:
-                if opcodes[opcode] in pattern.opcodes:
-                    for alternative in alternatives(pattern, opcodes[opcode], opcodes.id):
-                        self.alternatives[self.checks.append(alternative.checks)] = (
-                            rule,
-                            alternative,
-                        )
+        for rule, pattern in self.patterns.get(root, ()):
+            for each in alternatives(pattern, root, self._opcode_set):
+                number = self.checks.append([field for check in each.checks for field in check])
+                self.alternatives[number] = rule, each
         put(self.last_alternative, opcode, self.checks.count())
 
-    def run(self, module: Module) -> None:
+    @cold
+    def describe_flags(self, shape: int) -> None:
+        put(self.flags, shape, flag_bits(self.context.shapes[shape].flags) | DESCRIBED)
+
+    def flags_of(self, shape: int) -> int:
+        if not get(self.flags, shape):
+            self.describe_flags(shape)
+        return self.flags[shape]
+
+    def _opcode_set(self, opcodes: tuple[Opcode, ...]) -> int:
+        return self.opcode_sets.append(map(self.context.shapes.opcodes.id, opcodes))
+
+    def run(self, module: Module) -> int:
+        """Returns how many times a rule fired."""
         sweep = _Sweep(self, module)
         _combine_all(sweep)
-        sweep.out.registers = sweep.stamper.out.registers
-        sweep.stamper.out = sweep.out
-        module.code = sweep.stamper.finish()  # phis may still name replaced registers
+        if sweep.fired:
+            sweep.out.registers = sweep.stamper.out.registers
+            module.code = sweep.out
+        return sweep.fired
 
 
 class _Sweep(Table):
@@ -76,101 +122,201 @@ class _Sweep(Table):
     out: Code
     stamper: Stamper  # writes each replacement into code of its own
     waiting: Code  # a stack of the instructions still to be matched
+    known: KnownBits
     definition: Column  # by register: the instruction in `out`, plus one
+    uses: Column  # by register; uses by instructions that have died still count
+    phis: Column  # in `out`
     matched: Column  # instructions in `out`, the root first
     used_result: Column  # and which of its results led to each
-    last_alternative: int
+    facts: int  # about the root
+    fired: int
+    recent: Column  # the alternatives that fired for one instruction of the input
 
     def __init__(self, table: MatchTable, module: Module) -> None:
         self.table, self.module, self.code = table, module, module.code
         self.out, self.waiting = self.code.successor(), self.code.successor()
         self.stamper = Stamper(table.templates, self.code.successor())
-        self.definition, self.matched, self.used_result = (
-            zeros(self.code.registers),
-            column(),
-            column(),
-        )
-        self.last_alternative = 0
+        context = module.context
+        self.known = KnownBits(self.out, context.cache(Transfers, lambda: Transfers(context)))
+        self.definition, self.uses = zeros(self.code.registers), zeros(self.code.registers)
+        self.phis, self.matched, self.used_result, self.recent = (column() for _ in range(4))
+        self.facts = self.fired = 0
+
+    # Python's part: running a rule, once for each different match
 
     @cold
-    def record(self, alternative: int, root: int) -> int:
-        rule, (checks, places) = self.table.alternatives[alternative]
+    def record(self, number: int, root: int) -> int:
+        rule, alternative = self.table.alternatives[number]
         asked: dict[int, None] = {}
         bound: list[Register] = []
         views = [self._view(inst, bound, asked) for inst in self.matched]
-        links = [at for at in range(0, len(checks), CHECK_SIZE) if checks[at] == DEFINED_BY]
-        for at, view, used in zip(links, views[1:], self.used_result[1:], strict=True):
-            operand = views[checks[at + 1]].operands[checks[at + 2]]
-            assert isinstance(operand, Register)
-            operand.definition, view.results[used] = view, operand
-        arguments: dict[str, object] = {
-            name: views[n].operands[i] for name, (n, i) in places.items()
-        }
-        arguments["operands"] = views[0].operands
-        code = rule.function.__code__
-        b = Builder(self.module.layout)
-        b.shape = views[0].shape
+        matched.link(views, list(self.used_result), alternative)
+        b, line = Builder(self.module.layout), self.out.origin[self.matched[0]]
         try:
-            returned = rule.function(
-                b, *[arguments[name] for name in code.co_varnames[1 : code.co_argcount]]
-            )
+            results = matched.apply(rule, b, views, alternative)
         except Refusal as refusal:
-            raise self.module.source.refuse(self.out.origin[self.matched[0]], refusal) from None
-        outcome = DECLINED
-        if returned is not None:
-            results = list(zip(views[0].results, as_values(returned), strict=True))
-            assert all(old.type is new.type for old, new in results), f"{rule.name} changes a type"
-            outcome = self.table.templates.record(b, bound, results)
-        answers = [(index, min(self.stamper.bound[index], 0)) for index in asked]
+            raise self.module.source.refuse(line, refusal) from None
+        except Exception as error:
+            if rule.is_shipped:
+                raise
+            message = f"the combine '{rule.name}' failed: {type(error).__name__}: {error}"
+            raise self.module.source.error(line, message, f"it is at {rule.place}") from None
+        outcome = DECLINED if results is None else self.table.templates.record(b, bound, results)
+        self.known.transfers.describe_new_shapes()
+        answers = [(question, self.answer(question)) for question in asked]
         return self.table.decisions.learn(root, answers, outcome)
 
     def _view(self, inst: int, bound: list[Register], asked: dict[int, None]) -> Instruction:
-        out, shape = self.out, self.out.shapes[self.out.shape[inst]]
-        results = [Register(type) for type in shape.results]
-        bound += results
-        operands: list[Value] = []
-        for type in shape.operands:
-            value = self.stamper.bound[len(bound)]
-            known: Constant | None = out.constants[-value] if value < 0 else None
-            bound.append(Operand(type, len(bound), known, asked))
-            operands.append(bound[-1])
-        return Instruction(shape, results, operands)
+        shape, start, values = self.out.shapes[self.out.shape[inst]], len(bound), self.stamper.bound
+        for index, type in enumerate(shape.types, start):
+            constant = self.out.constants[-values[index]] if values[index] < 0 else None
+            bound.append(Matched(type, index, constant, asked, self._known_bits))
+        split = start + len(shape.results)
+        return Instruction(shape, bound[start:split], [*bound[split:]])
+
+    def _known_bits(self, index: int, bits: int) -> Known:
+        return self.known.of(self.stamper.bound[index], bits)
 
     @cold
     def report_loop(self, origin: int) -> None:
-        rule, _ = self.table.alternatives[self.last_alternative]
-        raise self.module.source.error(origin, f"the combine '{rule.name}' never stops firing")
+        names = sorted({self.table.alternatives[each][0].name for each in self.recent[-100:]})
+        listed = " and ".join(f"'{name}'" for name in names)
+        raise self.module.source.error(
+            origin,
+            f"combining never stops: it keeps firing {listed}",
+            "a combine must make progress, and none may undo another",
+        )
+
+    # Matching
 
     def passes(self, check: int) -> bool:
         checks, out = self.table.checks.items, self.out
         kind, inst, argument = checks[check], self.matched[checks[check + 1]], checks[check + 3]
-        if kind == ALL_HAVE_TRAITS:
-            for at in out.operand_span(inst):
-                if not out.constants.has(out.values[at], argument):
-                    return False
-            return True
+        if kind == HAS_FACTS:
+            return self.facts & argument == argument
+        if kind == HAS_FLAGS:
+            return self.table.flags_of(out.shape[inst]) & argument == argument
         at = out.first_operand(inst) + checks[check + 2]
         if at >= out.first[inst + 1]:
             return False
         value = out.values[at]
         if kind == HAS_TRAITS:
             return out.constants.has(value, argument)
-        if kind == SAME_AS:
-            return value == out.operand(self.matched[argument], checks[check + 4])
+        if kind == IS_REGISTER:
+            return value > 0
         if kind == DEFINED_BY:
             return value > 0 and self.descends(value, argument)
+        if kind == EQUALS:
+            return out.constants.has(value, IS_SMALL) and out.constants.small[-value] == argument
+        if kind == USED_ONCE:
+            return get(self.uses, value) == 1
+        if kind == IS_NEARBY:
+            return out.length() - self.definition[value] < NEARBY
+        if kind == NON_NEGATIVE:
+            return self.known.zeros(value) < 0
+        if kind == ALL_RESULTS:
+            return self.reads_all_results(inst, self.definition[value] - 1)
+        if kind == SAME_AS:
+            return value == out.operand(self.matched[argument], checks[check + 4])
+        if kind == COVERS:
+            other = out.operand(self.matched[argument], checks[check + 4])
+            return self.known.ones(value) | self.known.zeros(other) == -1
         return True
 
-    def descends(self, register: int, opcode: int) -> bool:
-        inst = get(self.definition, register) - 1
-        if inst < 0 or self.out.opcode(inst) != opcode:
+    def reads_all_results(self, user: int, source: int) -> bool:
+        out = self.out
+        if len(out.operand_span(user)) != len(out.result_span(source)):
             return False
-        used = 0
-        while self.out.values[self.out.first[inst] + used] != register:
-            used += 1
-        self.matched.append(inst)
-        self.used_result.append(used)
+        for index in range(len(out.result_span(source))):
+            if out.operand(user, index) != out.values[out.first[source] + index]:
+                return False
         return True
+
+    def descends(self, register: int, opcode_set: int) -> bool:
+        inst, sets = get(self.definition, register) - 1, self.table.opcode_sets
+        if inst < 0:
+            return False
+        for at in sets.span(opcode_set):
+            if sets.items[at] == self.out.opcode(inst):
+                used = 0
+                while self.out.values[self.out.first[inst] + used] != register:
+                    used += 1
+                self.matched.append(inst)
+                self.used_result.append(used)
+                return True
+        return False
+
+    def start_matching(self, inst: int) -> None:
+        truncate(self.matched, 0)
+        truncate(self.used_result, 0)
+        self.matched.append(inst)
+        self.used_result.append(0)
+
+    def glance(self, inst: int) -> int:
+        """Find the root's facts, and the list of the alternatives that may match it."""
+        out, table, glances = self.out, self.table, self.table.glances
+        start, end = out.first_operand(inst), out.first[inst + 1]
+        facts = ALL_CONSTANT | RESULT_KNOWN * self.known.is_exact
+        for at in range(start, end):
+            value = out.values[at]
+            traits = out.constants.traits[-value] if value < 0 else 0
+            if not traits & IS_CONSTANT:
+                facts &= ~ALL_CONSTANT
+            elif traits & IS_POISON:
+                facts |= SOME_POISON
+            if at < start + GLANCED_OPERANDS:
+                source = get(self.definition, value) if value > 0 else 0
+                glances.add(out.opcode(source - 1) if source else -traits)
+        if end - start > 1 and out.values[start] == out.values[start + 1]:
+            facts |= EQUAL_OPERANDS
+        if out.has(inst, IS_PHI) and self.has_one_incoming(inst):
+            facts |= ONE_INCOMING
+        self.facts = facts
+        glances.add(out.opcode(inst) << FACT_BITS | facts)
+        key = glances.key()
+        if not glances.values[key]:
+            opcode = out.opcode(inst)
+            for each in range(table.first_alternative[opcode], table.last_alternative[opcode]):
+                if self.survives_glance(inst, each):
+                    table.candidates.add(each)
+            glances.values[key] = table.candidates.close()
+        return glances.values[key]
+
+    def has_one_incoming(self, phi: int) -> bool:
+        out = self.out
+        for at in out.incoming_span(phi):
+            if out.values[at] != out.operand(phi, 0) and out.values[at] != out.result(phi):
+                return False
+        return out.operand(phi, 0) != out.result(phi)
+
+    def survives_glance(self, inst: int, alternative: int) -> bool:
+        checks = self.table.checks
+        self.start_matching(inst)
+        for check in range(checks.first[alternative], checks.first[alternative + 1], CHECK_SIZE):
+            kind, which = checks.items[check], checks.items[check + 1]
+            at_a_glance = kind <= DEFINED_BY and checks.items[check + 2] < GLANCED_OPERANDS
+            if which == 0 and at_a_glance and not self.passes(check):
+                return False
+        return True
+
+    def find_template(self, inst: int) -> int:
+        table, opcode = self.table, self.out.opcode(inst)
+        if not get(table.first_alternative, opcode):
+            table.compile(opcode)
+        if table.first_alternative[opcode] == table.last_alternative[opcode]:
+            return 0
+        for at in table.candidates.span(self.glance(inst)):
+            alternative = table.candidates.items[at]
+            self.start_matching(inst)
+            check, end = table.checks.first[alternative], table.checks.first[alternative + 1]
+            while check < end and self.passes(check):
+                check += CHECK_SIZE
+            if check == end:
+                template = self.decide(alternative)
+                if template != DECLINED:
+                    self.recent.append(alternative)
+                    return template
+        return 0
 
     def decide(self, alternative: int) -> int:
         """The template for what has just matched."""
@@ -181,68 +327,74 @@ class _Sweep(Table):
             inst = self.matched[index]
             table.matches.add(out.shape[inst])
             table.matches.add(self.used_result[index])
-            for at in range(
-                out.first[inst], out.first[inst] + out.shapes.types.size(out.shape[inst])
-            ):
-                bound.append(out.values[at])
+            for at in range(out.shapes.types.size(out.shape[inst])):
+                bound.append(out.values[out.first[inst] + at])
         node = root = table.decisions.root(table.matches.intern())
         while table.decisions.asks(node):
-            node = table.decisions.follow(node, min(bound[table.decisions.question(node)], 0))
+            node = table.decisions.follow(node, self.answer(table.decisions.question(node)))
         return table.decisions.values[node] or self.record(alternative, root)
 
-    def find_template(self, inst: int) -> int:
-        table, opcode = self.table, self.out.opcode(inst)
-        if not get(table.first_alternative, opcode):
-            table.compile(opcode)
-        truncate(self.matched, 0)
-        truncate(self.used_result, 0)
-        self.matched.append(inst)
-        self.used_result.append(0)
-        for alternative in range(table.first_alternative[opcode], table.last_alternative[opcode]):
-            truncate(self.matched, 1)
-            truncate(self.used_result, 1)
-            check, end = table.checks.first[alternative], table.checks.first[alternative + 1]
-            while check < end and self.passes(check):
-                check += CHECK_SIZE
-            if check == end:
-                template = self.decide(alternative)
-                if template != DECLINED:
-                    self.last_alternative = alternative
-                    return template
-        return 0
+    def answer(self, question: int) -> int:
+        value, answers = self.stamper.bound[question // QUESTIONS], self.table.answers
+        if value < 0 or question % QUESTIONS != ABOUT_BITS:
+            return min(value, 0)
+        for at in self.known.records.span(value):
+            answers.add(self.known.records.items[at])
+        return answers.intern()
+
+    # Rewriting
+
+    def count_uses(self, code: Code, inst: int, change: int) -> None:
+        for at in code.operand_span(inst):
+            if code.values[at] > 0:
+                put(self.uses, code.values[at], get(self.uses, code.values[at]) + change)
 
     def take(self, code: Code, inst: int) -> None:
-        """Append an instruction to the output."""
+        """Append an instruction to the output, and replace it if a rule fires."""
+        out, last = self.out, self.out.length()
         for at in code.span(inst):
-            self.out.add(self.stamper.renamed(code.values[at]))
-        self.out.finish(code.shape[inst], code.origin[inst])
-
-    def combine_last(self) -> None:
-        out, replacement = self.out, self.stamper.out
-        last = out.length() - 1
+            out.add(self.stamper.renamed(code.values[at]))
+        out.finish(code.shape[inst], code.origin[inst])
+        self.known.visit(last)
         template = self.find_template(last)
-        if not template:
-            for at in out.result_span(last):
-                put(self.definition, out.values[at], last + 1)
+        if template:
+            self.replace(last, template)
             return
-        self.stamper.stamp(template, out.origin[last])
+        for at in out.result_span(last):
+            put(self.definition, out.values[at], last + 1)
+        if out.has(last, IS_PHI):
+            self.phis.append(last)
+
+    def replace(self, last: int, template: int) -> None:
+        out, stamper = self.out, self.stamper
+        stamper.stamp(template, out.origin[last])
+        self.count_uses(out, last, -1)
+        for at in out.result_span(last):
+            old, new = out.values[at], stamper.renamed(out.values[at])
+            self.known.forget(old)
+            if new > 0 and new != old:
+                put(self.uses, new, get(self.uses, new) + get(self.uses, old))
         out.drop_last()
-        while replacement.length():
-            replacement.copy_to(self.waiting, replacement.length() - 1)
-            replacement.drop_last()
+        self.fired += 1
 
 
 @hot_loop
 def _combine_all(sweep: _Sweep) -> None:
-    code, waiting = sweep.code, sweep.waiting
+    code, out, waiting, built = sweep.code, sweep.out, sweep.waiting, sweep.stamper.out
+    for inst in range(code.length()):
+        sweep.count_uses(code, inst, 1)
     for inst in range(code.length()):
         sweep.take(code, inst)
-        sweep.combine_last()
-        rewrites = 0
-        while waiting.length():
-            rewrites += 1
-            if rewrites > MOST_REWRITES:
+        while built.length() or waiting.length():
+            if len(sweep.recent) > MOST_REWRITES:
                 sweep.report_loop(code.origin[inst])
+            while built.length():
+                sweep.count_uses(built, built.length() - 1, 1)
+                built.copy_to(waiting, built.length() - 1)
+                built.drop_last()
             sweep.take(waiting, waiting.length() - 1)
             waiting.drop_last()
-            sweep.combine_last()
+        truncate(sweep.recent, 0)
+    for phi in sweep.phis:  # only they can name a register before it is replaced
+        for at in out.incoming_span(phi):
+            out.values[at] = sweep.stamper.renamed(out.values[at])

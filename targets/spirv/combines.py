@@ -1,17 +1,20 @@
-"""Combines that only SPIR-V wants."""
+"""Combines that only SPIR-V wants. They find the index in a byte offset, for an access chain."""
 
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.shapes import NO_FLAGS
-from mir.ir.values import Register, Value
+from mir.ir.types import s32, s64
+from mir.ir.values import Value
 from mir.passes.combine.registry import combine
-from mir.rewrite.patterns import any_of, integer, named, variables
+from mir.rewrite.matched import Matched
+from mir.rewrite.patterns import any_of, integer, named, non_negative, once, variables, with_flags
 from mir.rewrite.rewriter import Rule
 
 COMBINES: list[Rule] = []
-LONGEST_STRIDE = 1 << 30
+STRIDE_BITS = 30
+HALF = 32  # of a 64-bit offset
 
-pointer, offset, index, scale = variables("pointer offset index scale")
+pointer, offset, index, scale, x, c = variables("pointer offset index scale x c")
 
 
 @combine(
@@ -19,23 +22,63 @@ pointer, offset, index, scale = variables("pointer offset index scale")
     into=COMBINES,
 )
 def index_by_elements(
-    b: Builder, pointer: Value, offset: Register, index: Value, scale: Value
+    b: Builder, pointer: Value, offset: Matched, index: Value, scale: Matched
 ) -> Value | None:
     """An access chain scales its index by itself."""
-    assert offset.definition and scale.integer is not None
-    scaling = offset.definition.shape
-    stride = scale.integer if scaling.opcode is op.G_MUL else 1 << min(scale.integer, 31)
-    never_wraps = "nsw" in scaling.flags and stride < 1 << index.type.bits - 1
+    stride = scale.value if offset.opcode is op.G_MUL else 1 << min(scale.value, STRIDE_BITS)
+    never_wraps = "nsw" in offset.flags and stride < 1 << offset.bits - 1
+    if pointer.type.is_vector or not 0 < stride < 1 << STRIDE_BITS:
+        return None
+    if not (never_wraps or index.type is s64):
+        return None
+    return b.ptr_index(pointer, index, stride, flags=b.shape.flags if never_wraps else NO_FLAGS)
+
+
+@combine(op.G_PTR_ADD(pointer, op.G_ASHR(x, integer(c))), into=COMBINES)
+def index_by_high_half(b: Builder, pointer: Value, x: Matched, c: Matched) -> Value | None:
+    """LLVM extends and scales an `int` by two shifts. The index is the high half in between."""
     if (
-        pointer.type.is_vector
-        or not 0 < stride < LONGEST_STRIDE
-        or not (never_wraps or index.type.bits == 64)
+        x.type is not s64
+        or not HALF - STRIDE_BITS < c.value < HALF
+        or x.known.trailing_zeros < HALF
     ):
         return None
-    return b.build(
-        op.G_PTR_INDEX,
-        [pointer.type],
-        [pointer, index],
-        (stride,),
-        b.shape.flags if never_wraps else NO_FLAGS,
-    )[0]
+    return b.ptr_index(pointer, b.ashr(x, HALF), 1 << HALF - c.value, flags=b.shape.flags)
+
+
+@combine(
+    op.G_PTR_ADD(pointer, once(op.G_AND(op.G_SHL(x, integer(scale)), integer(c)))), into=COMBINES
+)
+def index_by_masked_value(
+    b: Builder, pointer: Value, x: Value, scale: Matched, c: Matched
+) -> Value | None:
+    """LLVM moves a mask from an index to its byte offset. This moves it back."""
+    if x.type is not s64 or not 0 < scale.value < STRIDE_BITS or c.signed_value < 0:
+        return None
+    index = b.and_(x, c.value >> scale.value)
+    return b.ptr_index(pointer, index, 1 << scale.value, flags=b.shape.flags)
+
+
+@combine(op.G_ASHR(op.G_SHL(x, HALF), HALF), into=COMBINES)
+def extend_low_half(b: Builder, x: Value) -> Value | None:
+    """Shifting up and back extends the low half, and a conversion is shorter than a shift."""
+    return b.sext(s64, b.trunc(s32, x)) if x.type is s64 else None
+
+
+@combine(op.G_ASHR(op.G_ADD(op.G_SHL(x, HALF), integer(c)), HALF), into=COMBINES)
+def extend_low_sum(b: Builder, x: Value, c: Matched) -> Value | None:
+    """The high half is the sum of a low half and a constant, with no carry from below."""
+    return b.sext(s64, b.add(b.trunc(s32, x), c.value >> HALF)) if x.type is s64 else None
+
+
+@combine(
+    op.G_PTR_INDEX(pointer, op.G_SEXT(index)),
+    op.G_PTR_INDEX(pointer, op.G_ZEXT(non_negative(index))),
+    op.G_PTR_INDEX(pointer, with_flags("nneg", op.G_ZEXT(index))),
+    into=COMBINES,
+)
+def index_without_extending(b: Builder, pointer: Value, index: Value) -> Value | None:
+    """An access chain takes a signed index of any width."""
+    if index.type is not s32:
+        return None
+    return b.ptr_index(pointer, index, *b.shape.attributes, flags=b.shape.flags)
