@@ -30,6 +30,7 @@ class Target:
     assembly_suffix: str
     pipeline: "Callable[[Module], dict[str, Sequence[Pass]]]"  # the passes of each stage
     combines: "Callable[[], Sequence[Rule]]"
+    rules: "Callable[[], Sequence[Rule]]"  # its own lowerings and its selection rules
     is_legal: "Callable[[Shape], bool]"
     check_banks: Pass  # raises CompileError where an instruction is on banks that it cannot use
     opcode: "Callable[[str], Opcode | None]"  # a selected instruction's, by name

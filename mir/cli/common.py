@@ -23,6 +23,12 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add("--input-triple", metavar="TRIPLE", help="whose address-space numbers the input uses")
     add("--spirv-version", metavar="V", help="1.0 to 1.6; the default is the lowest that will do")
     add("-g", dest="debug", action="store_const", const=True, help="add source lines to SPIR-V")
+    add_rule_options(parser)
+
+
+def add_rule_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--load", action="append", default=[], metavar="FILE.py", help="add the rules in a file")
     add(
         "--disable-rule",
         dest="disabled_rules",
@@ -32,10 +38,23 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def prepare_rules(arguments: argparse.Namespace) -> tuple[str, ...]:
+    """Load the user's rules, and give the names of the disabled ones. Each process does this."""
+    disabled = Options.checked(disabled_rules=arguments.disabled_rules).disabled_rules or ()
+    if arguments.load or disabled:
+        from mir import catalog
+
+        for path in arguments.load:
+            catalog.load(path)
+        catalog.require_known(disabled, arguments.target)
+    return disabled
+
+
 def compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for `mir.compile`."""
     if arguments.target is not None:
         find_target(arguments.target)
+    prepare_rules(arguments)
     return Options.checked(
         **{field: getattr(arguments, field) for field in Options._fields}
     )._asdict()

@@ -67,6 +67,11 @@ class Interpreter:
             module.code.function_name(s): (s, end) for s, end in itertools.pairwise(starts)
         }
 
+    @property
+    def steps_taken(self) -> int:
+        """By the last work-group, after its entry block."""
+        return self.max_steps - self._steps_left
+
     def call(self, name: str, arguments: Sequence[Held] = ()) -> list[Held]:
         """A function's results."""
         return self.run_group(name, arguments, Grid(), (0,))

@@ -52,6 +52,7 @@ def _target(pointer_bits: int) -> Target:
         assembly_suffix=".spvasm",
         pipeline=partial(pipeline, pointer_bits),
         combines=lambda: COMBINES,
+        rules=lambda: [*legality(pointer_bits).own_rules(), *selector.all_rules()],
         is_legal=lambda shape: legality(pointer_bits).is_legal(shape),
         check_banks=lambda module: bank_selector(module, pointer_bits).check(module),
         opcode=spirv_opcode,

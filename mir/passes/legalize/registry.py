@@ -74,10 +74,10 @@ def _load_rules() -> None:
 
 
 def shared_rules() -> list[Rule]:
-    """Every shared rule, once."""
+    """Every shared rule, once for each time that it was registered."""
     _load_rules()
     entries = (entry for kind in KINDS for listed in kind.entries.values() for entry in listed)
-    return list({entry.rule.name: entry.rule for entry in entries}.values())
+    return list(dict.fromkeys(entry.rule for entry in entries))
 
 
 def letters_of(shape: Shape) -> list[str]:
