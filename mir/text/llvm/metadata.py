@@ -4,7 +4,7 @@ import functools
 import re
 from typing import Any
 
-from mir.errors import Source
+from mir.errors import Refusal, Source
 from mir.ir.module import Function
 from mir.ir.types import INT, Type
 from mir.ir.values import to_signed
@@ -77,7 +77,10 @@ class Metadata:
         s.accept("=")
         s.accept("distinct")
         s.expect("!", "{")
-        items = tuple(self._item(s) for _ in s.items("}"))
+        try:
+            items = tuple(self._item(s) for _ in s.items("}"))
+        except Refusal as refusal:
+            s.fail(refusal.message, refusal.advice)
         s.depth -= 1
         return items
 
