@@ -87,7 +87,7 @@ class _Check:
         shapes = (each.shape for each in builder.b.instructions)
         if not self.is_combine and not any(map(self.fits, shapes)):
             return None
-        instance = builder.finish(results, self.context)
+        instance = builder.finish(results, self.context, bool(self.rule.tolerance.where))
         key = instance.module.code.shape.tobytes(), instance.module.code.values.tobytes()
         if key in self.seen and trials.input_bits(instance) <= EXHAUSTED_BITS:
             return None
@@ -119,7 +119,7 @@ class _Check:
         return self.compare(instance, rewritten)
 
     def compare(self, instance: Instance, rewritten: Module) -> str:
-        trial = trials.Trial(instance, rewritten, self.rule.ulps)
+        trial = trials.Trial(instance, rewritten, self.rule.tolerance)
         if trials.input_bits(instance) <= EXHAUSTED_BITS:
             inputs = trials.every_input(instance)
         else:

@@ -28,7 +28,7 @@ from mir.rewrite import patterns
 from mir.rewrite.patterns import Node, Variable
 
 NAME = "f"
-LAYOUT = layout_of("")
+LAYOUT = layout_of("spir64", "e-i64:64-p:32:32-p1:64:64-p4:64:64")  # pointers of both widths
 BUFFER, OFFSET = "buffer", "offset"  # roles, beside those of `numbers`
 RESULT_BYTES = 32  # that each work-item of a launch may write
 
@@ -45,6 +45,7 @@ class Instance(NamedTuple):
     module: Module
     parameters: list[Use]
     constants: list[int]
+    operands: list[Use]  # of the root, if the function also returns those
     is_launched: bool  # it asks where it is in a launch, so several work-items run it
 
 
@@ -85,8 +86,12 @@ class InstanceBuilder:
         self.b.start(self.b.label())
         return self._node(pattern, opcode, None)
 
-    def finish(self, results: list[Value], context: Context) -> Instance:
+    def finish(self, results: list[Value], context: Context, returns_operands: bool) -> Instance:
         b, opcode = self.b, self.root
+        operands: list[Use] = []
+        if returns_operands:
+            root = b.instructions[-1]
+            results, operands = results + root.operands, _uses(root.shape)
         is_launched = not (opcode.meaning or opcode.group or "memory" in opcode.attributes)
         if is_launched and results:
             self._record_for_each_work_item(results[0])
@@ -101,7 +106,7 @@ class InstanceBuilder:
             tuple([_in_signature(each.type) for each in results]),
         )
         module = Module(code, LAYOUT, Source("<instance>"), {NAME: function})
-        return Instance(module, list(self.parameters.values()), self.constants, is_launched)
+        return Instance(module, [*self.parameters.values()], self.constants, operands, is_launched)
 
     def _record_for_each_work_item(self, result: Value) -> None:
         b, pointer = self.b, LAYOUT.pointer_to(Space.GLOBAL)

@@ -8,12 +8,24 @@ from typing import NamedTuple
 from mir.check import numbers
 from mir.check.instances import BUFFER, NAME, OFFSET, Instance, Use
 from mir.errors import CompileError
-from mir.ir.bits import Held, Partial, from_lanes, lanes_of, ones, refines, undefined, unpack
+from mir.ir.bits import (
+    Held,
+    Lane,
+    Partial,
+    from_lanes,
+    lanes_of,
+    ones,
+    refines,
+    split,
+    undefined,
+    unpack,
+)
 from mir.ir.context import FRACTION_BITS
 from mir.ir.ieee import infinity
 from mir.ir.module import Module
 from mir.ir.types import Type, s8, vector
-from mir.ir.values import POISON
+from mir.ir.values import POISON, bits_to_float, to_signed
+from mir.rewrite.rewriter import Tolerance
 from mir.run.interpreter import Interpreter, Stopped
 from mir.run.machine import Grid
 
@@ -95,10 +107,11 @@ class _Runner:
 
 
 class Trial:
-    def __init__(self, instance: Instance, rewritten: Module, ulps: float) -> None:
+    def __init__(self, instance: Instance, rewritten: Module, tolerance: Tolerance) -> None:
         self.before = _Runner(instance, instance.module, open_choices=True)
         self.after = _Runner(instance, rewritten, open_choices=False)
-        self.types, self.ulps = instance.module.functions[NAME].results, ulps
+        self.types, self.operands = instance.module.functions[NAME].results, instance.operands
+        self.tolerance = tolerance
         self.compared = 0
 
     def mismatch(self, inputs: Inputs) -> Mismatch | None:
@@ -119,17 +132,35 @@ class Trial:
         except CompileError as error:
             return Mismatch(inputs, expected, error.diagnostics[0].message)
         is_right = got == expected or (
-            all(map(self._is_close, expected.results, got.results, self.types))
+            self._is_close(expected.results, got.results)
             and all(map(_holds_the_same, expected.buffers, got.buffers))
         )
         return None if is_right else Mismatch(inputs, expected, got)
 
-    def _is_close(self, expected: Held, got: Held, type: Type) -> bool:
-        bits = type.element.bits
-        return all(
-            refines(old, new) or (self.ulps > 0 and _ulps_between(old, new, bits) <= self.ulps)
-            for old, new in zip(lanes_of(expected), lanes_of(got), strict=True)
-        )
+    def _is_close(self, expected: list[Held], got: list[Held]) -> bool:
+        for olds, news, type in zip(expected, got, self.types, strict=True):
+            for lane, (old, new) in enumerate(zip(lanes_of(olds), lanes_of(news), strict=True)):
+                if not (refines(old, new) or self._tolerates(old, new, type, expected, lane)):
+                    return False
+        return True
+
+    def _tolerates(self, old: Lane, new: Lane, type: Type, results: list[Held], lane: int) -> bool:
+        (ulps, absolute, where), bits = self.tolerance, type.element.bits
+        if not (ulps or absolute) or bits not in FRACTION_BITS or not isinstance(new, int):
+            return False
+        if where:
+            operands = zip(self.operands, results[-len(self.operands) :], strict=True)
+            if not where(*[_number(use, lanes_of(value), lane) for use, value in operands]):
+                return True
+        if old == Partial(0, 1 << bits - 1):  # a zero of either sign
+            old = 0
+        return isinstance(old, int) and _are_near(old, new, bits, ulps, absolute)
+
+
+def _number(use: Use, lanes: tuple[Lane, ...], lane: int) -> float:
+    bits = use.type.element.bits
+    known = split(lanes[min(lane, len(lanes) - 1)], bits)[0]
+    return bits_to_float(known, bits) if use.role == numbers.FLOAT else to_signed(known, bits)
 
 
 def _pin(value: Held) -> Held:
@@ -144,11 +175,9 @@ def _holds_the_same(expected: tuple[bytes, bytes], got: tuple[bytes, bytes]) -> 
     return expected == got or refines(bytes_of(expected), bytes_of(got))
 
 
-def _ulps_between(x: Held, y: Held, bits: int) -> float:
+def _are_near(x: int, y: int, bits: int, ulps: float, absolute: float) -> bool:
     """Floats of one sign are in the order of their bits."""
-    if type(x) is not int or type(y) is not int or bits not in FRACTION_BITS:
-        return float("inf")
     sizes = [each & ones(bits - 1) for each in (x, y)]
-    if max(sizes) > infinity(bits):
-        return float("inf")
-    return sum(sizes) if (x ^ y) >> bits - 1 else abs(sizes[0] - sizes[1])
+    steps = sum(sizes) if (x ^ y) >> bits - 1 else abs(sizes[0] - sizes[1])
+    difference = abs(bits_to_float(x, bits) - bits_to_float(y, bits))
+    return max(sizes) <= infinity(bits) and (steps <= ulps or difference <= absolute)

@@ -1,7 +1,7 @@
 """Rewrites each instruction by itself: the engine of the legalizer and of every selector."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import attrs
 
@@ -24,6 +24,12 @@ HOW_MANY = 0  # the question after the number of operands; question n + 1 is aft
 _ROOT = __file__[: -len("mir/rewrite/rewriter.py")]
 
 RuleFunction = TypeVar("RuleFunction", bound=Callable[..., Any])
+
+
+class Tolerance(NamedTuple):
+    ulps: float = 0
+    absolute: float = 0  # a difference that is allowed however many ulps it is
+    where: Callable[..., bool] | None = None  # of a lane's operands; elsewhere any number will do
 
 
 @attrs.frozen
@@ -54,15 +60,17 @@ class Rule:
         return self.function.__module__.startswith(("mir.", "targets."))
 
     @property
-    def ulps(self) -> float:
-        return getattr(self.function, "ulps", 0)
+    def tolerance(self) -> Tolerance:
+        return getattr(self.function, "tolerance", Tolerance())
 
 
-def within_ulps(ulps: float) -> Callable[[RuleFunction], RuleFunction]:
+def within_ulps(
+    ulps: float, absolute: float = 0, where: Callable[..., bool] | None = None
+) -> Callable[[RuleFunction], RuleFunction]:
     """Declare how far a rule's float results may be from the exact ones, for the rule checker."""
 
     def declare(function: RuleFunction) -> RuleFunction:
-        function.ulps = ulps  # type: ignore[attr-defined]
+        function.tolerance = Tolerance(ulps, absolute, where)  # type: ignore[attr-defined]
         return function
 
     return declare
