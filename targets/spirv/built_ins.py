@@ -15,6 +15,7 @@ BY_DIMENSION = (
     "NumWorkgroups",
 )
 SIZED = ("GlobalLinearId", "LocalInvocationIndex")
+SINCE_OPENCL_2 = (*SIZED, "EnqueuedWorkgroupSize")
 
 
 def built_in_type(name: str, pointer_bits: int) -> Type:

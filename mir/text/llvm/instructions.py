@@ -19,6 +19,7 @@ from mir.text.syncscope import parse_scope
 
 Result = tuple[Type, list[Value]]
 NOTHING: Result = VOID, []
+LOSSY_CASTS = ("fptosi", "fptoui", "sitofp", "uitofp", "fptrunc", "trunc")
 UNSUPPORTED = ("invoke", "callbr", "indirectbr", "resume", "landingpad", "va_arg", "catchswitch")
 
 
@@ -46,6 +47,9 @@ class InstructionParser(ValueParser):
             s.take()
         if s.token in UNSUPPORTED:
             s.fail(f"'{s.token}' is not supported")
+        if s.token in LOSSY_CASTS and "!spirv.Decorations" in s.text:
+            advice = "call a convert_* built-in to round or saturate"
+            s.fail("!spirv.Decorations would change this conversion, and is not supported", advice)
         if s.token in EXPRESSIONS:
             type, values = self.operation(s.take())
         elif s.token in INSTRUCTIONS:

@@ -4,6 +4,7 @@ from mir.analysis.references import reachable, references
 from mir.errors import Refusal
 from mir.ir.module import Function, Module, Parameter
 from mir.ir.types import BOOL, VOID, Space, Type, i8
+from targets.spirv.built_ins import PREFIX, SINCE_OPENCL_2
 from targets.spirv.emit.declarations import Declarations
 from targets.spirv.emit.decorations import decorate_symbol
 from targets.spirv.emit.modes import execution_modes
@@ -23,6 +24,8 @@ def add_entry_points(declarations: Declarations) -> None:
                 decorate_symbol(b, declarations.symbol(name), function, True)
         except Refusal as refusal:
             raise module.source.refuse(function.line, refusal) from None
+    if any(PREFIX + name in declarations.inputs for name in SINCE_OPENCL_2):
+        b.OpSource("OpenCL_C", 200000)  # Intel's runtime offers these only then
     if not b.sections["entry points"]:
         b.require_capability("Linkage")
 

@@ -47,6 +47,9 @@ def _declare(declarations: "Declarations", variable: Global) -> Id:
     is_defined = data is not None
     if isinstance(data, Undefined):
         data = 0 if storage == "UniformConstant" else None
+    if data and storage == "Workgroup":
+        message = f"@{variable.name} is in local memory, which OpenCL does not initialize"
+        raise Refusal(message, "make it undef, and store the values in the kernel")
     initializer = [] if data is None else [declarations.constant(stored, data)]
     id = b.OpVariable(declarations.pointer_type(storage, stored), storage, *initializer)
     align = min(variable.align or layout.align_of(variable.type), LARGEST_ALIGNMENT)

@@ -16,9 +16,6 @@ INSTRUCTIONS = {
     op.G_AND: "OpBitwiseAnd",
     op.G_OR: "OpBitwiseOr",
     op.G_XOR: "OpBitwiseXor",
-    op.G_SHL: "OpShiftLeftLogical",
-    op.G_LSHR: "OpShiftRightLogical",
-    op.G_ASHR: "OpShiftRightArithmetic",
     op.G_CTPOP: "OpBitCount",
     op.G_TRUNC: "OpUConvert",
     op.G_ZEXT: "OpUConvert",
@@ -36,6 +33,11 @@ INSTRUCTIONS = {
     op.G_FPTOUI: "OpConvertFToU",
     op.G_SITOFP: "OpConvertSToF",
     op.G_UITOFP: "OpConvertUToF",
+}
+SHIFTS = {
+    op.G_SHL: "OpShiftLeftLogical",
+    op.G_LSHR: "OpShiftRightLogical",
+    op.G_ASHR: "OpShiftRightArithmetic",
 }
 FAST_MATH = {"nnan": "NotNaN", "ninf": "NotInf", "nsz": "NSZ", "arcp": "AllowRecip"}
 TAKE_FAST_MATH = (op.G_FADD, op.G_FSUB, op.G_FMUL, op.G_FDIV, op.G_FREM)
@@ -80,6 +82,14 @@ def one_instruction(b: SelectionBuilder, *operands: Value) -> Value:
         is_fast = b.shape.flags.issuperset(FAST_MATH_FLAGS)
         b.OpDecorate(result, "FPFastMathMode", "|".join(allowed + ["Fast"] * is_fast))
     return result
+
+
+@selector.rule(*SHIFTS)
+def shift(b: SelectionBuilder, x: Value, amount: Value) -> Value:
+    """SPIR-V takes an amount of any width, but drivers built on LLVM only one of the value's."""
+    if amount.type is not x.type and amount.integer is not None:
+        amount = b.constant(x.type, amount.integer)
+    return b.instruction(SHIFTS[b.shape.opcode], x.type, x, b.convert(x.type, amount))
 
 
 @selector.rule(*LIBRARY)
