@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT)]
 os.environ.setdefault("OCL_ICD_VENDORS", str(Path(sys.prefix, "lib", "libintelocl.so")))
 os.environ.setdefault("GMIR_JIT", "1")
+os.environ.setdefault("CL_CONFIG_USE_VECTORIZER", "False")  # Intel's is slow, and not under test
 
 from fuzz import compare  # noqa: E402
 

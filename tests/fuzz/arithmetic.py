@@ -14,6 +14,9 @@ from mir.ir.values import POISON, UNDEF, float_to_bits, splat
 SHIFTS = (op.G_SHL, op.G_LSHR, op.G_ASHR, op.G_USHLSAT, op.G_SSHLSAT)
 COMMON = (*SHIFTS[:3], op.G_ADD, op.G_SUB, op.G_MUL, op.G_AND, op.G_OR, op.G_XOR, op.G_ICMP)
 COMMON += (op.G_SELECT, op.G_TRUNC, op.G_ZEXT, op.G_SEXT, op.G_UDIV, op.G_SDIV, op.G_UREM)
+COMMON += (op.G_SREM, op.G_UMIN, op.G_SMAX)
+COMMON_FLOATS = (op.G_FADD, op.G_FSUB, op.G_FMUL, op.G_FDIV, op.G_FNEG, op.G_FABS, op.G_FCMP)
+COMMON_FLOATS += (op.G_SELECT, op.G_FPEXT, op.G_FPTRUNC, op.G_SITOFP, op.G_FPTOSI, op.G_FMA)
 ATTRIBUTES = {
     "intpred": lambda chance, type: chance.choice(op.INTEGER_PREDICATES),
     "floatpred": lambda chance, type: chance.choice(op.FLOAT_PREDICATES),
@@ -107,8 +110,21 @@ def compute(opcode, p):
 
 
 for each in filter(follows_from_form, OPCODES.values()):
-    weight = 8 if each in COMMON else 0.3 if each.approximate else 1
+    weight = 5 if each in COMMON else 0.3 if each.approximate else 1
     statement(weight, each.name)(functools.partial(compute, each))
+
+
+@statement(25)
+def chain(p):
+    """A few operations on each other's results and on constants, as the combiner's rules need."""
+    chance, usual = p.chance, (p.reuse, p.constants)
+    p.define(p.input(p.type(), chance.choice((samples.integer, samples.below(256)))))
+    p.reuse, p.constants = 0.7, 0.85
+    family = chance.choice((COMMON, COMMON, COMMON, COMMON_FLOATS))
+    opcodes = chance.sample(family, chance.randint(1, 4))
+    for opcode in chance.choices(opcodes, k=chance.randint(2, 5)):
+        compute(opcode, p)
+    p.reuse, p.constants = usual
 
 
 def some_vector(p):

@@ -11,7 +11,7 @@ from values import GENERIC_STAGES, LEVELS, interpret_after, stages_of
 
 import mir
 from fuzz import arithmetic, control, memory  # noqa: F401 (they register their statements)
-from fuzz.program import GRID, ITEMS, ROW, WEIGHTS, Program
+from fuzz.program import END, GRID, ITEMS, ROW, WEIGHTS, Program
 from mir.ir.bits import lanes_of, refines, unpack
 from mir.ir.values import bits_to_float
 from mir.run.launches import Launch, Outcome
@@ -20,6 +20,8 @@ from mir.target import find_target
 MAX_STEPS = 1_000_000
 SLACK = {16: 2e-2, 32: 2e-3, 64: 1e-6}  # wide enough for OpenCL's half_ and native_ functions
 STEPS = (*GENERIC_STAGES, "validate", "device")
+# Some programs only move data, so that their objects and copies meet each other.
+TRAFFIC = ("load", "store", "copy", "fill", "branch", "loop", "tangle", "call", END)
 GARBAGE_TRIALS = 8
 OUTPUT = 1  # the buffer
 
@@ -30,7 +32,10 @@ class Disagreement(AssertionError):
 
 def random_recipe(seed):
     chance = random.Random(seed)
-    kinds = chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=chance.randint(2, 9))
+    kinds, count = list(WEIGHTS), chance.randint(2, 9)
+    if chance.random() < 0.25:
+        kinds, count = TRAFFIC, chance.randint(5, 14)
+    kinds = chance.choices(kinds, [WEIGHTS[kind] for kind in kinds], k=count)
     return [(kind, chance.getrandbits(32)) for kind in kinds]
 
 

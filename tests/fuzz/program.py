@@ -55,6 +55,7 @@ class Program:
         self.values, self.objects = [], []  # those in scope
         self.used = set()
         self.depth = 0
+        self.reuse, self.constants = 0.65, 0.3  # the chances of an earlier value and of a constant
         self.callees = []  # their instructions
         self._recipe = iter(recipe)
 
@@ -119,7 +120,7 @@ class Program:
     def type(self, lanes=None):
         """Often a recent value's, so that statements feed each other."""
         recent = [x.type for x in self.values[-3:] if lanes in (None, x.type.lanes)]
-        if recent and self.chance.random() < 0.6:
+        if recent and self.chance.random() < self.reuse:
             return self.chance.choice(recent)
         return samples.of_lanes(self.chance, lanes or samples.lane_count(self.chance))
 
@@ -127,7 +128,7 @@ class Program:
         """An earlier value if one fits, perhaps resized; else a new one."""
         fitting = [x for x in self.values if x.type is type][-3:]
         resizable = [x for x in self.values[-2:] if x.type.lanes == type.lanes]
-        if fitting and self.chance.random() < 0.7:
+        if fitting and self.chance.random() < self.reuse:
             found = self.chance.choice(fitting)
         elif resizable and draw is samples.integer and self.chance.random() < 0.25:
             found = resizable[-1]
@@ -138,7 +139,11 @@ class Program:
 
     def fresh(self, type, draw=samples.integer):
         """A constant or an input, with lanes that `draw` gives."""
-        return self.constant(type, draw) if self.chance.random() < 0.3 else self.input(type, draw)
+        return (
+            self.constant(type, draw)
+            if self.chance.random() < self.constants
+            else self.input(type, draw)
+        )
 
     def constant(self, type, draw=samples.integer):
         lanes = [draw(self.chance, type.element.bits) for _ in range(type.lanes)]
