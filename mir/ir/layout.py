@@ -28,6 +28,7 @@ AMDGPU_SPACES = {
     6: Space.CONSTANT,
 }
 AMDGPU_LAYOUT = "e-p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256-p8:128:128-p9:192:256-i64:64-A5"
+PADDINGS = ("dx.Padding", "spirv.Padding")  # so many unused bytes of a constant buffer
 NARROW_ARCHITECTURE = re.compile(r"spir$|spirv32|dxil|i\d86|arm(?!64)|thumb|\w*32$|nvptx$")
 BIG_ENDIAN_ARCHITECTURE = re.compile(r"\w*(_be|eb)$|(mips|ppc|powerpc)(64)?$|s390x|sparc(v9)?$")
 
@@ -122,6 +123,8 @@ class Layout:
                     size, align = offsets[-1] + self.size_of(field), max(align, field_align)
             elif type.kind == "array":
                 size, align = type.count * self.size_of(type.element), self.align_of(type.element)
+            elif type.is_handle and type.detail in PADDINGS and type.members:
+                size, align = type.members[0] if isinstance(type.members[0], int) else 0, 1
             elif type.is_handle:
                 size = align = self.pointers[0][0] // 8
             elif type.bits:

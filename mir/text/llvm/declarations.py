@@ -53,6 +53,7 @@ class Declarations:
         self._groups: dict[str, dict[str, str]] = {}
         self._pieces: dict[str, Any] = {}
         self._target: dict[str, tuple[str, int]] = {}
+        self._constant_buffers: int | None = None  # the entity that lists their members
         self._modes: int | None = None  # the entity that lists execution modes
         symbols = [entity for entity in range(len(lexer.entity_start)) if self._sort(entity)]
         self.layout = self._layout(triple, default_triple, symbols)
@@ -66,6 +67,8 @@ class Declarations:
                 s.fail(refusal.message, refusal.advice, 0)
         if self._modes is not None:
             self.metadata.attach_modes(self._scanner(self._modes), self.functions)
+        if self._constant_buffers is not None:
+            self.metadata.attach_members(self._scanner(self._constant_buffers), self.globals)
 
     def check_whole(self) -> None:
         if not self.is_whole:
@@ -95,6 +98,8 @@ class Declarations:
             self._target[key] = s.string(), self.lexer.entity_line[entity]
         elif s.token == f"!{MODES}":
             self._modes = entity
+        elif s.token == "!hlsl.cbs":
+            self._constant_buffers = entity
         elif s.token in ("define", "declare"):
             return True
         elif s.token not in IGNORED_ENTITIES and s.token[0] not in "!$^":

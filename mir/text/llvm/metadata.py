@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from mir.errors import Refusal, Source
-from mir.ir.module import Function
+from mir.ir.module import Function, Global
 from mir.ir.types import INT, Type
 from mir.ir.values import to_signed
 from mir.text.lexer import Lexer
@@ -40,6 +40,16 @@ class Metadata:
                 s.fail("each execution mode must start with a function", position=0)
             metadata = functions[name].metadata
             metadata[MODES] = (*metadata.get(MODES, ()), mode[1:])
+
+    def attach_members(self, s: Scanner, globals: dict[str, Global]) -> None:
+        """Each constant buffer is the global for its handle, and then its members in order."""
+        s.take()
+        for buffer in self._contents(s):
+            if not isinstance(buffer, tuple) or not buffer or buffer[0] not in globals:
+                s.fail("each constant buffer must start with a global", position=0)
+            for place, name in enumerate(buffer[1:]):
+                if name in globals:
+                    globals[name].metadata["gmir.member"] = buffer[0], place
 
     def type_in_line(self, line: int) -> Type | None:
         """The type that a metadata operand names, as `!{float poison}` does."""
@@ -92,6 +102,8 @@ class Metadata:
             return self._contents(s)
         if s.token[:1] == "!":
             return self.node(s.take()[1:], s.depth)
+        if s.accept("null"):
+            return ""
         type = self.types.parse(s)
         if s.token[:1] == "@":
             return s.name("@")
