@@ -81,6 +81,10 @@ def translate(b: Builder, call: Call) -> list[Value]:
         return call.as_opcode(b, OPCODE_OF[name])
     if name in translations:
         return call.run(b, translations[name])
+    if name.startswith(("spv.", "dx.")):
+        from mir.text.builtins import hlsl
+
+        return hlsl.translate(b, call, name.partition(".")[2])
     if name.startswith("experimental.constrained."):
         message = f"@{call.name} needs a floating-point environment, which GPUs lack"
         raise Refusal(message, "compile without -frounding-math and -ffp-exception-behavior")
