@@ -19,6 +19,8 @@ from mir.target import Pass, target_of
 
 # The passes that `gmir opt --passes` can name, and where each is.
 PASSES = {
+    "address-records": "mir.passes.addressing:address_records",
+    "address-words": "mir.passes.addressing:address_words",
     "combine": "mir.passes.combine:run_combines",
     "copy-propagate-arrays": "mir.passes.copy_propagation:propagate_array_copies",
     "scalarize-masked-memory": "mir.passes.masked:scalarize_masked_memory",

@@ -9,7 +9,11 @@ import random
 SIZE = 32
 TYPES = {
     **{f"i{bits}": (bits + 7) // 8 for bits in (8, 16, 24, 32, 64, 128)},
-    **{"<2 x i32>": 8, "<4 x i8>": 4, "<3 x i16>": 6, "<4 x i32>": 16, "<8 x i1>": 1},
+    "<2 x i32>": 8,
+    "<4 x i8>": 4,
+    "<3 x i16>": 6,
+    "<4 x i32>": 16,
+    "<8 x i1>": 1,
 }
 GLOBAL, GENERIC = "ptr addrspace(1)", "ptr addrspace(4)"
 SPACES = {"ptr": 0, GLOBAL: 1, GENERIC: 4}

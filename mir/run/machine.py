@@ -68,6 +68,7 @@ class Machine:
         self.garbage = garbage
         self.memory = AddressSpace(checks_alignment)
         self.item = WorkItem(Grid(), (0,), (0,))
+        self.storage: Any = None  # the objects of a module that has no pointers
         self.printed: list[str] = []
         self._module = module
         self._symbols: dict[str, Object] = {}

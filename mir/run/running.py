@@ -67,6 +67,8 @@ def _listed(size: Size) -> Sequence[int] | None:
 
 def interpret(interpreter: Interpreter, planned: Launch) -> Outcome:
     memory, function = interpreter.machine.memory, planned.function
+    if "gmir.arguments" in function.metadata:
+        return _interpret_addressed(interpreter, planned)
     values: list[Held] = []
     objects: dict[int, Object] = {}
     try:
@@ -107,6 +109,15 @@ def interpret(interpreter: Interpreter, planned: Launch) -> Outcome:
     typed = list(map(Typed, function.results, results))
     printed, interpreter.machine.printed[:] = "".join(interpreter.machine.printed), []
     return Outcome(buffers, typed, unknown, printed)
+
+
+def _interpret_addressed(interpreter: Interpreter, planned: Launch) -> Outcome:
+    from mir.run.objects import Storage, bind_arguments
+
+    buffers = bind_arguments(Storage(interpreter.machine, interpreter.module), planned)
+    for group in places(planned.grid.groups):
+        interpreter.run_group(planned.function.name, [], planned.grid, group)
+    return Outcome(buffers)
 
 
 def run_on_device(module: Module, planned: Launch, target: str, **options: Any) -> Outcome:

@@ -4,6 +4,8 @@ HLSL is read into the G_RESOURCE opcodes. Logical addressing turns those, and ev
 the G_OBJECT and G_TEXEL opcodes, which `docs/addressing.md` explains.
 """
 
+from typing import Any
+
 from mir.ir.opcode import EFFECTS, READS, define, lanewise
 from mir.ir.shapes import Shape
 
@@ -108,7 +110,7 @@ G_OBJECT_CMPXCHG = define(
     attributes=_ACCESS,
     check=_names_object,
 )
-_ON_OBJECT = {"attributes": ("object",), "check": _names_object}
+_ON_OBJECT: dict[str, Any] = {"attributes": ("object",), "check": _names_object}
 G_OBJECT_MAPPED = define(
     "G_OBJECT_MAPPED", "b = S, j, j, j", "Whether the word has memory behind it.", **_ON_OBJECT
 )
