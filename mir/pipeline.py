@@ -28,6 +28,7 @@ PASSES = {
     "inline": "mir.passes.inline:inline_calls",
     "inline-all": "mir.passes.inline:inline_everything",
     "promote-stack": "mir.passes.promote_stack:promote_stack",
+    "promote-pointer-arrays": "mir.passes.pointer_arrays:promote_pointer_arrays",
     "simplify-cfg": "mir.passes.simplify_cfg:simplify_cfg",
     "fold-branches": "mir.passes.simplify_cfg.branches:fold_branches",
     "cse": "mir.passes.cse:remove_common_subexpressions",
@@ -55,6 +56,8 @@ def shared_stages(module: Module, can_call: bool = True) -> dict[str, list[Pass]
     promote = _where(ALLOCATES, "promote-stack")
     inline = _where(IS_CALL, "inline") if can_call else find_pass("inline-all")
     prepare = [remove_unused, promote, inline, promote]
+    if not can_call:
+        prepare += _where(ALLOCATES, "promote-pointer-arrays"), find_pass("dce")
     if not module.options.optimize:
         return {"prepare": [remove_unused] if can_call else prepare, "combine": []}
     prepare.append(_where(ALLOCATES, "copy-propagate-arrays"))

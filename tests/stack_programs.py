@@ -77,7 +77,8 @@ class Function:
 
     def copy_whole(self, to, source):
         if self.rng.random() < 0.5:
-            return self.copy(to, source, SIZE)
+            self.copy(to, source, SIZE)
+            return
         type = self.rng.choice(("i64", "<2 x i32>", "<4 x i32>"))
         offsets = list(range(0, SIZE, TYPES[type]))
         self.rng.shuffle(offsets)
@@ -119,13 +120,13 @@ class Function:
 
     def branch(self, block, blocks):
         rng = self.rng
-        later = [f"label %b{rng.randint(block + 1, blocks)}" for _ in range(3)]
-        kind = rng.randrange(7)
+        later = [f"label %b{rng.randint(block + 1, min(block + 4, blocks))}" for _ in range(3)]
+        kind = rng.randrange(8)
         if kind < 2:
             self.emit(f"br {later[0] if kind else f'label %b{block + 1}'}")
         elif kind == 2 and self.index:
             self.emit(f"ret i32 {self.sum()}")
-        elif kind == 3:
+        elif kind in (3, 7):
             fuel = self.value(f"sub i32 {self.value('load i32, ptr %fuel')}, 1")
             self.emit(f"store i32 {fuel}, ptr %fuel")
             again = self.value(f"icmp sgt i32 {fuel}, 0")
@@ -141,7 +142,7 @@ class Function:
         rng, names = self.rng, [f"%o{index}" for index in range(self.rng.randint(1, 5))]
         self.lines += [f"{name} = alloca [{SIZE} x i8], align 8" for name in names]
         self.lines += [f"%{name} = alloca i64" for name in ("sum", "fuel", "slot", "slots")]
-        self.lines += ["store i32 1, ptr %sum", "store i32 4, ptr %fuel"]
+        self.lines += ["store i32 1, ptr %sum", "store i32 6, ptr %fuel"]
         self.emit("store ptr %slot, ptr %slots")
         for name in names:
             self.copy_whole(("ptr", name), rng.choice(self.buffers + self.objects))
@@ -149,7 +150,7 @@ class Function:
         self.emit("br label %b0")
         writers = [self.write, self.move, self.move_bytes, self.fill, self.call]
         actions = [self.read] * 3 + rng.sample(writers, rng.randint(0, len(writers)))
-        blocks = rng.randint(1, 9)
+        blocks = rng.randint(1, rng.choice((4, 9, 24)))
         for block in range(blocks):
             self.emit(f"b{block}:")
             if rng.random() < 0.1:

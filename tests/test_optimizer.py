@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pytest
+from harness import FIXTURES
 from stack_programs import SIZE, program
 
 import mir
@@ -108,9 +109,22 @@ def decided_branches(count):
     return [*lines, f"ret i1 %c{count}", "}"]
 
 
+def nested_loops(count):
+    """Every header is on the dominance frontier of all the blocks inside it."""
+    lines = ["define void @f(i32 %x) {", "%v = alloca i32", "store i32 0, ptr %v"]
+    for n in range(count):
+        lines += f"br label %h{n}", f"h{n}:"
+    for n in reversed(range(count)):
+        lines += f"%a{n} = load i32, ptr %v", f"%b{n} = add i32 %a{n}, 1"
+        lines += f"store i32 %b{n}, ptr %v", f"%c{n} = icmp ult i32 %b{n}, %x"
+        lines += f"br i1 %c{n}, label %h{n}, label %l{n}", f"l{n}:"
+    return [*lines, "ret void", "}"]
+
+
 @pytest.mark.parametrize(
     ("make", "gone"),
     [
+        (nested_loops, op.G_FRAME_INDEX),
         (many_variables, op.G_FRAME_INDEX),
         (call_chain, op.CALL),
         (copy_chain, op.G_MEMCPY),
@@ -127,3 +141,11 @@ def test_time_grows_with_the_input(make, gone, tier):
 
     seconds(20)  # loads the hot loops
     assert seconds(1600) < 24 * seconds(200) + 0.2
+
+
+@pytest.mark.parametrize(("i", "j", "expected"), [(0, 0, (7, 0)), (0, 1, (0, 7)), (1, 1, (7, 0))])
+def test_selects_pick_the_indexed_pointer(i, j, expected, tier):
+    module = mir.read(FIXTURES / "promote-stack" / "pointer_array.ll")
+    promoted = mir.transform(module, passes=["promote-pointer-arrays"])
+    buffers = mir.launch(promoted, "i32[1]", "i32[1]", i, j).buffers
+    assert (buffers[0][0], buffers[1][0]) == expected

@@ -103,7 +103,7 @@ class Roles(Table):
 def _regions_read(shape: Shape, accesses: list[Memory]) -> int:
     if not shape.traits & READS:
         return 0
-    if len(accesses) == 1 and shape.operands[0].element.is_pointer:
+    if len(accesses) == 1 and shape.operands and shape.operands[0].element.is_pointer:
         return regions_of(shape.operands[0])
     return WRITABLE
 

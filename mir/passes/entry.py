@@ -4,8 +4,9 @@ import attrs
 
 from mir.analysis.references import reachable, references
 from mir.errors import did_you_mean
-from mir.ir.code import copy_range
+from mir.ir.code import Code
 from mir.ir.module import Function, Global, Module, is_internal
+from mir.jit import Column, column, hot_loop
 from mir.options import spell_option
 
 
@@ -57,8 +58,15 @@ def _keep(module: Module, roots: list[str]) -> None:
     kept, code = set(reachable(references(module), roots)), module.code
     if any(each.is_defined and name not in kept for name, each in module.functions.items()):
         module.code, starts = code.successor(), code.function_starts()
-        for index in range(len(starts) - 1):
-            if code.function_name(starts[index]) in kept:
-                copy_range(code, starts[index], starts[index + 1], module.code)
+        is_kept = column(code.function_name(start) in kept for start in starts[:-1])
+        _copy_functions(code, starts, is_kept, module.code)
     module.functions = {name: each for name, each in module.functions.items() if name in kept}
     module.globals = {name: each for name, each in module.globals.items() if name in kept}
+
+
+@hot_loop
+def _copy_functions(code: Code, starts: Column, is_kept: Column, out: Code) -> None:
+    for index in range(len(is_kept)):
+        if is_kept[index]:
+            for inst in range(starts[index], starts[index + 1]):
+                code.copy_to(out, inst)

@@ -7,6 +7,7 @@ Phis that no read needs are pruned.
 
 from mir.analysis.cfg import FlowGraph
 from mir.analysis.dominators import Dominators
+from mir.analysis.frontiers import Frontiers
 from mir.ir.code import Code
 from mir.jit import Column, Table, column, hot_loop, zeros
 from mir.rewrite.renames import renamed
@@ -68,8 +69,7 @@ class Variables(Table):
         """Fills in `renames`, and the phis."""
         blocks = self.graph.count()
         self.first_event.extend([len(self.variable)] * (blocks + 1 - len(self.first_event)))
-        frontiers = Lists()
-        _find_frontiers(self.graph, self.tree, zeros(blocks), column(), column(), frontiers)
+        frontiers = Frontiers(self.graph, self.tree)
         _place_phis(self, frontiers, Lists(), zeros(blocks), zeros(blocks), column())
         self.first_phi_register = self.out.new_registers(len(self.phi_block))
         self.renames = zeros(self.out.registers)
@@ -127,40 +127,33 @@ class Variables(Table):
 
 
 @hot_loop
-def _find_frontiers(
-    graph: FlowGraph, tree: Dominators, last: Column, blocks: Column, joins: Column, out: Lists
-) -> None:
-    """A join is on the frontier of each block between a predecessor and its own dominator."""
-    for join in range(1, graph.count()):
-        for at in graph.predecessors.span(join):
-            block = graph.predecessors.items[at]
-            while block != tree.parent[join] and last[block] != join:
-                last[block] = join
-                blocks.append(block)
-                joins.append(join)
-                block = tree.parent[block]
-    out.group(blocks, joins, graph.count())
-
-
-@hot_loop
 def _place_phis(
-    ssa: Variables, frontiers: Lists, events: Lists, has_phi: Column, seen: Column, pending: Column
+    ssa: Variables,
+    frontiers: Frontiers,
+    events: Lists,
+    has_phi: Column,
+    seen: Column,
+    pending: Column,
 ) -> None:
     events.group_indices(ssa.variable, len(ssa.latest))
     for variable in range(1, len(ssa.latest)):
         if not events.size(variable):
             continue
-        scope = ssa.scope(events, variable)
+        scope, last_read = ssa.scope(events, variable), 0
         seen[scope] = has_phi[scope] = variable
         for at in events.span(variable):
             event = events.items[at]
-            if ssa.is_write[event] and seen[ssa.block[event]] != variable:
+            if not ssa.is_write[event]:
+                last_read = ssa.block[event]
+            elif seen[ssa.block[event]] != variable:
                 seen[ssa.block[event]] = variable
                 pending.append(ssa.block[event])
         while len(pending):
-            for at in frontiers.span(pending.pop()):
-                join = frontiers.items[at]
-                if has_phi[join] != variable and (not scope or ssa.tree.dominates(scope, join)):
+            for at in frontiers.joins.span(pending.pop()):
+                join = frontiers.joins.items[at]
+                if has_phi[join] == variable or frontiers.earliest[join] > last_read:
+                    continue
+                if not scope or ssa.tree.dominates(scope, join):
                     has_phi[join] = variable
                     ssa.add_phi(variable, join)
                     if seen[join] != variable:

@@ -12,13 +12,15 @@ from mir.ir.module import Module, Remark
 from mir.ir.shapes import Shape
 from mir.ir.types import scalar
 from mir.ir.values import splat
-from mir.jit import Column, column, hot_loop, zeros
+from mir.jit import Column, column, hot, hot_loop, zeros
 from mir.passes.copy_propagation.copies import Judge, Kept, Source
 from mir.passes.copy_propagation.tracing import MOVES, Tracer
 from mir.passes.dce import remove_dead_code
 from mir.tables import Lists, get, put
 
 PASS_NAME = "copy-propagate-arrays"
+USE_KINDS = 3
+ADDRESS, WRITE, READ = range(USE_KINDS)
 
 
 def propagate_array_copies(module: Module) -> None:
@@ -29,12 +31,12 @@ def propagate_array_copies(module: Module) -> None:
     if not _find_copies(pointers, tracer.definition, is_move, copied_by):
         return
     uses = Lists()
-    _list_uses(pointers, copied_by, column(), column(), uses)
+    _list_uses(pointers, column(), column(), uses)
     judge, patch, remarks = Judge(module, tracer), _Patch(pointers), []
     for write, object in sorted((write, object) for object, write in enumerate(copied_by) if write):
-        addresses = [inst for inst in uses[object] if pointers.role(inst) < LOAD]
-        writes = [i for i in uses[object] if pointers.object_of(pointers.destination(i)) == object]
-        reads = [i for i in uses[object] if pointers.object_of(pointers.source(i)) == object]
+        addresses, writes, reads = (
+            list(uses[USE_KINDS * object + kind]) for kind in (ADDRESS, WRITE, READ)
+        )
         try:
             judge.judge(object, writes, reads)
         except Kept as reason:
@@ -118,26 +120,24 @@ def _find_copies(pointers: Pointers, definition: Column, is_move: Column, copied
     return count
 
 
+@hot
+def _note_use(inst: int, object: int, kind: int, keys: Column, users: Column) -> None:
+    if object:
+        keys.append(USE_KINDS * object + kind)
+        users.append(inst)
+
+
 @hot_loop
-def _list_uses(
-    pointers: Pointers, copied_by: Column, objects: Column, users: Column, uses: Lists
-) -> None:
-    """By object, in order: the instructions that give its addresses, and its accesses."""
-    for inst in range(pointers.code.length()):
-        role = pointers.role(inst)
-        if role == OTHER:
-            continue
-        first = pointers.object_of(
-            pointers.code.result(inst) if role < LOAD else pointers.source(inst)
-        )
-        second = pointers.object_of(pointers.destination(inst))
-        if copied_by[first]:
-            objects.append(first)
-            users.append(inst)
-        if copied_by[second] and second != first:
-            objects.append(second)
-            users.append(inst)
-    uses.group(objects, users, len(copied_by))
+def _list_uses(pointers: Pointers, keys: Column, users: Column, uses: Lists) -> None:
+    """A list for each object and each kind of use, in code order."""
+    code = pointers.code
+    for inst in range(code.length()):
+        if pointers.role(inst) >= LOAD:
+            _note_use(inst, pointers.object_of(pointers.destination(inst)), WRITE, keys, users)
+            _note_use(inst, pointers.object_of(pointers.source(inst)), READ, keys, users)
+        elif pointers.role(inst) != OTHER:
+            _note_use(inst, pointers.object[code.result(inst)], ADDRESS, keys, users)
+    uses.group(keys, users, USE_KINDS * len(pointers.made_by))
 
 
 @hot_loop

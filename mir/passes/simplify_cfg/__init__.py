@@ -12,6 +12,7 @@ def simplify_cfg(module: Module) -> None:
     for _ in range(MOST_ROUNDS):
         graph = FlowGraph(module.code)
         fold_branches(module, graph)
-        remove_blocks(module, graph if module.code is graph.code else FlowGraph(module.code))
-        if module.code is graph.code:
+        has_folded = module.code is not graph.code
+        has_more = remove_blocks(module, FlowGraph(module.code) if has_folded else graph)
+        if not has_folded and not has_more:
             return

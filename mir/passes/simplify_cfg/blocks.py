@@ -10,11 +10,13 @@ from mir.ir.opcode import IS_PHI
 from mir.jit import Column, Table, hot_loop, zeros
 
 
-def remove_blocks(module: Module, graph: FlowGraph) -> None:
+def remove_blocks(module: Module, graph: FlowGraph) -> bool:
+    """Returns whether a branch is left with only one place to go."""
     runs = _Runs(graph)
     if _find_runs(runs) + _find_detours(runs, zeros(graph.count())):
         module.code = graph.code.successor()
         _copy_runs(runs, module.code)
+    return runs.idle_branches > 0
 
 
 class _Runs(Table):
@@ -24,9 +26,11 @@ class _Runs(Table):
     following: Column  # by block: the next of its run
     jumps_to: Column  # by run: where it goes, if it does nothing else
     skip_to: Column  # by run: where branches to it go instead
+    idle_branches: int
 
     def __init__(self, graph: FlowGraph) -> None:
         self.graph, self.code = graph, graph.code
+        self.idle_branches = 0
         self.run, self.following, self.jumps_to, self.skip_to = (
             zeros(graph.count()) for _ in range(4)
         )
@@ -67,10 +71,16 @@ class _Runs(Table):
         out.finish(code.shape[phi], code.origin[phi])
 
     def copy_terminator(self, inst: int, out: Code) -> None:
+        first = labels = agreeing = 0
         for at in self.code.span(inst):
             value = self.code.values[at]
-            target = self.skip_to[self.graph.block_of[max(value, 0)]]
-            out.add(self.graph.label(target) if target else value)
+            target = self.graph.block_of[max(value, 0)]
+            if target:
+                value = self.graph.label(self.skip_to[target] or target)
+                first = first or value
+                labels, agreeing = labels + 1, agreeing + (value == first)
+            out.add(value)
+        self.idle_branches += 1 < labels == agreeing
         out.finish(self.code.shape[inst], self.code.origin[inst])
 
 
