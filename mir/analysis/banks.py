@@ -84,7 +84,10 @@ class BankModel:
         return bank if isinstance(bank, int) else 0 if bank is None else self.banks.id(bank)
 
 
-_LANE_MOVES = (op.G_SELECT, op.G_EXTRACT_VECTOR_ELT, op.G_INSERT_VECTOR_ELT)
+_LANE_MOVES = (
+    *(op.G_SELECT, op.G_EXTRACT_VECTOR_ELT, op.G_INSERT_VECTOR_ELT),
+    *(op.G_GROUP_BROADCAST, op.G_SUBGROUP_SHUFFLE),
+)
 
 
 class Banks(Table):
