@@ -19,6 +19,7 @@ from mir.passes.combine import (  # noqa: F401
     pointers,
     selects,
     shifts,
+    spaces,
     vectors,
 )
 from mir.passes.combine.registry import COMBINES, combine
