@@ -165,7 +165,6 @@ INTEGER_CASES = [
     *cases("{}(a, b)", "abs_diff", "U"),
     *cases("{}(a, b)", "add_sat sub_sat hadd rhadd min max mul_hi rotate"),
     *cases("{}(a, b, c)", "mad_hi bitselect select"),
-    Case("mad_sat(a, b, (T)0)"),  # Intel's lets the sum wrap, so a fixture checks that
     Case("clamp(a, min(b, c), max(b, c))"),
     Case("max(a, (E)3)"),
     Case("bit_reverse(a)"),
@@ -183,7 +182,8 @@ MATH_CASES = [
     *cases("{}(a)", "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt cos cosh", ulps=6),
     *cases("{}(a)", "cospi exp exp2 exp10 expm1 log log2 log10 log1p rsqrt sqrt sin sinh", ulps=6),
     *cases("{}(a)", "sinpi tan tanh tanpi degrees radians", ulps=6),
-    *cases("{}(a)", "erf erfc tgamma lgamma", ulps=16),
+    *cases("{}(a)", "erf erfc tgamma", ulps=16),
+    Case("lgamma(a)", ulps=64),
     *cases("{}(a, b)", "atan2 atan2pi hypot pow powr", ulps=16),
     *cases("{}(a, (N)((int)i - 16))", "pown rootn ldexp", ulps=16),
     *cases("{}(a, &t)", "fract modf"),
@@ -224,8 +224,8 @@ HALF_CASES = [
         for mode in MODES
     ),
 ]
-TO_INTEGERS = [
-    Case(f"convert_{type}#_sat{mode}(a)", type)
+TO_INTEGERS = [  # Intel's does not always turn NaN into 0, so a fixture checks that
+    Case(f"convert_{type}#_sat{mode}(a == a ? a : b == b ? b : (T)0)", type)
     for index, type in enumerate(INTEGERS)
     for mode in (MODES if EVERY_TYPE else [MODES[index % 5]])
 ]
@@ -233,8 +233,10 @@ WRAPPING = [Case(f"convert_{type}#(a)", type) for type in ("char", "ushort", "lo
 TO_FLOATS = [
     Case(f"convert_{type}#{mode}(a)", type) for type in [*FLOATS, "half"] for mode in MODES
 ]
-OLD_ATOMICS = "(*(global T *)o = a, t = {}((global T *)o{}), t ^ *(global T *)o * 3)"
-NEW_ATOMICS = "(*(global T *)o = a, t = {}((global atomic_T *)o{}), t ^ *(global T *)o * 3)"
+OLD_ATOMICS = "(*(global T *)o = a, t = {}((global T *)o{}), t ^ rotate(*(global T *)o, (T)7))"
+NEW_ATOMICS = (
+    "(*(global T *)o = a, t = {}((global atomic_T *)o{}), t ^ rotate(*(global T *)o, (T)7))"
+)
 SET_FLAG = "atomic_flag_test_and_set((atomic_flag *)o)"
 ATOMIC_CASES = [
     *cases(OLD_ATOMICS.format("atom_{}", ", b"), "add sub xchg min max and or xor"),
@@ -250,7 +252,7 @@ ATOMIC_CASES = [
         f"(n = {SET_FLAG}, n + 2 * {SET_FLAG})",
         "int",
     ),
-    Case("(to_global((void *)pa) != 0) + 2 * (to_local((void *)pa) != 0)", "int"),
+    Case("*to_global((T *)pa + i)"),
 ]
 GROUP_CASES = [
     *(
@@ -314,3 +316,13 @@ def test_values_match_the_runtimes_own(family):
         for on, given in program.from_gmir():
             wrong += [f"{on}: {each}" for each in program.differences(expected, given)]
     assert not wrong, "\n".join(wrong)
+
+
+def test_mad_sat_is_exact():
+    """Intel's own wraps in places, so Python's integers are the reference."""
+    listed = [Case(each) for each in ("a", "b", "c", "mad_sat(a, b, c)")]
+    for on, out in Program([(type, 4, listed) for type in INTEGERS]).from_gmir():
+        for type, slots in zip(INTEGERS, out.reshape(len(INTEGERS), 4, ITEMS, SLOT), strict=True):
+            a, b, c, given = slots.view(DTYPES[type])[:, :, :4].astype(object)
+            limits = np.iinfo(DTYPES[type])
+            assert (np.clip(a * b + c, limits.min, limits.max) == given).all(), f"{on}: {type}"

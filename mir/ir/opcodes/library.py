@@ -88,6 +88,13 @@ def _next_after(start: Any, goal: Any) -> int:
     return int(start + (1 if (x < y) == (x > 0) else -1))
 
 
+def _dot(xs: list[float], ys: list[float], *, shape: Shape) -> float:
+    total = -0.0
+    for x, y in zip(xs, ys, strict=True):
+        total = ieee.fma(x, y, total, shape.type.bits)
+    return total
+
+
 def _normalized(lanes: list[float]) -> list[float]:
     if any(map(math.isnan, lanes)):
         return [math.nan] * len(lanes)
@@ -101,8 +108,9 @@ def _normalized(lanes: list[float]) -> list[float]:
 
 
 def _gives_lane(shape: Shape) -> str | None:
-    fits = shape.type.plain is shape.operands[0].element.plain
-    return None if fits else f"gives a lane of {shape.operands[0]}, not {shape.type}"
+    whole = shape.operands[0].plain
+    fits = whole.is_vector and shape.type.plain is whole.element
+    return None if fits else f"takes a vector and gives a lane, not {whole} and {shape.type}"
 
 
 def _unpacks(shape: Shape) -> str | None:
@@ -180,7 +188,7 @@ G_FDOT = define(
     "f = F, F",
     "The sum of the lanes' products, in any order, fused or not.",
     check=_gives_lane,
-    meaning=lambda x, y: sum((p * q for p, q in zip(x, y, strict=True)), -0.0),
+    meaning=_dot,
     approximate=True,
 )
 G_FLENGTH = define(

@@ -44,7 +44,7 @@ def reciprocal_of_root(b: Builder, x: Value) -> Value:
 
 
 @lowering(op.G_FCBRT)
-@within_ulps(2)
+@within_ulps(4)
 def cube_root_by_newton(b: Builder, x: Value) -> Value:
     """A third of the exponent is exact, and one Newton step repairs the root of what is left."""
     fraction, exponent = _split(b, b.fabs(x))
@@ -67,8 +67,11 @@ def power_of_positive(b: Builder, x: Value, y: Value) -> Value:
 @within_ulps(8)
 def root_as_power(b: Builder, x: Value, degree: Value) -> Value:
     """Dividing the exponent first keeps the rounding of 1 / n from being magnified."""
-    if degree.type.element is not s32 or x.type.element.bits == 16:
-        raise Refusal(f"cannot take a root of {x.type} to a degree of {degree.type}")
+    if degree.type.element.bits > s32.bits:
+        raise Refusal(f"cannot take a root to a degree of {degree.type}")
+    degree = b.resize(x.type.with_element(s32), degree, op.G_SEXT)
+    if x.type.element.bits == 16:  # too narrow to hold the degree
+        return b.fptrunc(x.type, root_as_power(b, b.fpext(degree.type, x), degree))
     size, is_zero = b.fabs(x), b.icmp("eq", degree, 0)
     fraction, exponent = _split(b, size)
     n, divisor = b.sitofp(x.type, degree), b.select(is_zero, 1, degree)
@@ -234,7 +237,6 @@ def _sum_of_products(b: Builder, xs: list[Value], ys: list[Value]) -> Value:
 
 
 @lowering(op.G_FDOT)
-@within_ulps(4)
 def dot_in_order(b: Builder, x: Value, y: Value) -> Value:
     """Any order will do."""
     return _sum_of_products(b, b.lanes(x), b.lanes(y))

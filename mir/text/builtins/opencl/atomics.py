@@ -38,6 +38,8 @@ def _new(*names: str) -> list[str]:
 
 
 def atomic_access(call: Overload, type: Type, ordering: str, scope: str) -> Memory:
+    if call.arguments[0].type.space is Space.CONSTANT:
+        raise call.mismatch("cannot use constant memory")
     if type.is_vector or type.bits not in (16, 32, 64):
         raise call.mismatch(f"cannot access {type} atomically")
     return Memory(type, type.bytes, ordering=ordering, scope=scope)

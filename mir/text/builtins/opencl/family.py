@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mir.errors import Refusal
 from mir.ir.builder import Builder
 from mir.ir.opcode import Opcode
-from mir.ir.types import FLOAT, FLOAT_NAMES, Type
+from mir.ir.types import FLOAT, FLOAT_NAMES, Type, s8, s16, s32, s64
 from mir.ir.values import Value
 from mir.rewrite.rewriter import as_values
 from mir.text.builtins.call import Call
@@ -32,6 +32,7 @@ LETTERS = {
     "j": "an integer",
     "t": "a number",
     "i": "a scalar integer",
+    "n": "an i32",
     "p": "a pointer",
     "x": "a value",
 }
@@ -97,7 +98,9 @@ class Overload(Call):
     def _fits(self, letter: str, index: int, type: Type) -> bool:
         if letter in "px":
             return letter == "x" or type.is_pointer
-        if not type.element.is_scalar or (letter == "i" and type.is_vector):
+        if not type.element.is_scalar or (letter == "i" and type not in (s8, s16, s32, s64)):
+            return False
+        if letter == "n" and type is not s32:
             return False
         if letter in "Ff":
             is_known = self.parameters[index].type.bank or self.kind(index)

@@ -60,7 +60,7 @@ def combine(b: Builder, call: Overload, x: Value, cluster: Value | None = None) 
     return (b.group_freduce if combiner in op.FLOAT_COMBINERS else b.group_reduce)(x, *how)
 
 
-@family.of("i", *_in_each_group("all", "any"))
+@family.of("j", *_in_each_group("all", "any"))
 def vote(b: Builder, call: Overload, x: Value) -> Value:
     combiner = "and" if call.function.endswith("all") else "or"
     return truth(b, call, b.group_reduce(is_set(b, x), _among(call), combiner, "reduce", 0))
@@ -81,7 +81,7 @@ def elect(b: Builder, call: Overload) -> Value:
 
 @family.of("tj|ii", *_in_each_group("broadcast"))
 def broadcast(b: Builder, call: Overload, x: Value, *source: Value) -> Value:
-    if len({each.type for each in source}) > 1:
+    if len({each.type for each in source}) > 1 or source[0].type.element is s1:
         raise call.mismatch("needs ids of one type")
     return b.group_broadcast(x, b.vector(source), _among(call))
 
@@ -107,7 +107,7 @@ def rotate(
     return b.subgroup_shuffle(x, b.or_(moved, b.and_(place, b.not_(low))))
 
 
-@family.of("i", "sub_group_ballot")
+@family.of("j", "sub_group_ballot")
 def ballot(b: Builder, call: Overload, x: Value) -> Value:
     return b.subgroup_ballot(op.BALLOT, is_set(b, x))
 

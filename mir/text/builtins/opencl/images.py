@@ -64,7 +64,7 @@ def _texel_bank(call: Overload) -> str:
     return TEXELS[call.function.partition("_image")[2]]
 
 
-def _check(call: Overload, image: Image, texel: Type, coordinate: Value) -> None:
+def check_access(call: Overload, image: Image, texel: Type, coordinate: Value) -> None:
     if not texel.element.is_scalar or texel.lanes not in ((1, 4) if image.is_depth else (4,)):
         raise call.mismatch(f"has no texels of {texel}")
     if not coordinate.type.element.is_scalar or coordinate.type.lanes < image.axes + image.is_array:
@@ -80,7 +80,7 @@ def literal_sampler(b: Builder, call: Overload, bits: Value) -> Value:
 def read(b: Builder, call: Overload, source: Value, *rest: Value) -> Value:
     image, type = image_of(b, call, source), call.type.on(_texel_bank(call))
     if rest[0].type.element.is_scalar and call.kind(1) != "ocl_sampler":
-        _check(call, image, type, rest[0])
+        check_access(call, image, type, rest[0])
         if len(rest) != 1 + image.has_samples:
             raise call.mismatch(f"does not take {len(call.arguments)} arguments for this image")
         sample = [b.constant(s32, SAMPLE), rest[1]] if image.has_samples else []
@@ -88,7 +88,7 @@ def read(b: Builder, call: Overload, source: Value, *rest: Value) -> Value:
     if len(rest) == 1:
         raise call.mismatch("needs a coordinate")
     sampler, coordinate, *detail = rest
-    _check(call, image, type, coordinate)
+    check_access(call, image, type, coordinate)
     detail = detail or [b.constant(f32.plain, 0.0)]
     mask = [b.constant(s32, LOD if len(detail) == 1 else GRADIENTS)]
     floats = [coordinate] * call.is_float(2) + detail
@@ -101,17 +101,17 @@ def read(b: Builder, call: Overload, source: Value, *rest: Value) -> Value:
 @family.of("xjt|t", *(f"write_image{texel}" for texel in TEXELS))
 def write(b: Builder, call: Overload, target: Value, coordinate: Value, *rest: Value) -> None:
     image, (*level, texel) = image_of(b, call, target), rest
-    _check(call, image, texel.type, coordinate)
+    check_access(call, image, texel.type, coordinate)
     if level and level[0].integer != 0:
         raise Refusal(f"the built-in {call.function} is not supported for a mipmap level above 0")
     operands = [image.value, coordinate, texel]
     intrinsic(b, "ImageWrite", [], operands, [texel] * (_texel_bank(call) == FLOAT))
 
 
-def sizes(b: Builder, image: Image) -> list[Value]:
+def sizes(b: Builder, image: Image, level: Value | None = None) -> list[Value]:
     """Along each axis, and then the number of layers."""
     has_levels = image.dimension != BUFFER and not image.has_samples
-    operands = [image.value, *[b.constant(s32, 0)] * has_levels]
+    operands = [image.value, *[level or b.constant(s32, 0)] * has_levels]
     name, type = "ImageQuerySize" + "Lod" * has_levels, vector(image.axes + image.is_array, i32)
     return b.lanes(intrinsic(b, name, [type], operands, opcode=op.G_INTRINSIC)[0])
 
@@ -131,8 +131,15 @@ def all_sizes(b: Builder, call: Overload, x: Value) -> Value:
     return b.vector([*sizes(b, image)[: image.axes], *[b.constant(s32, 0)] * (image.axes == 3)])
 
 
+def ask(b: Builder, call: Overload, name: str, x: Value) -> Value:
+    image = image_of(b, call, x)
+    if image.has_samples != (name == "ImageQuerySamples") and name.endswith(("Samples", "Levels")):
+        raise call.mismatch(f"cannot measure {image.value.type}")
+    return intrinsic(b, name, [i32], [image.value], opcode=op.G_INTRINSIC)[0]
+
+
 @family.of("x", *QUERIES)
 def query(b: Builder, call: Overload, x: Value) -> Value:
     name, first = QUERIES[call.function]
-    (number,) = intrinsic(b, name, [i32], [image_of(b, call, x).value], opcode=op.G_INTRINSIC)
+    number = ask(b, call, name, x)
     return b.add(number, first) if first else number

@@ -76,8 +76,8 @@ def prefetch(b: Builder, call: Overload, pointer: Value, count: Value) -> None:
 @family.of("p", *CASTS)
 def checked_cast(b: Builder, call: Overload, pointer: Value) -> Value:
     """A pointer that is not generic is known to be in the space, or not to be."""
-    if not call.type.is_pointer:
-        raise call.mismatch("gives a pointer")
+    if not call.type.is_pointer or call.type.space is Space.CONSTANT:
+        raise call.mismatch(f"cannot give {call.type}")
     if pointer.type.space is Space.GENERIC and call.type is not pointer.type:
         return b.try_addrspace_cast(call.type, pointer)
     return pointer if call.type is pointer.type else b.constant(call.type, 0)

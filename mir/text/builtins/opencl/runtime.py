@@ -15,12 +15,12 @@ TOGETHER = op.G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS
 ELEMENT_BITS = {"c": 8, "a": 8, "h": 8, "s": 16, "t": 16, "Dh": 16, "l": 64, "m": 64, "d": 64}
 PIPE_GROUPS = {"": None, "work_group_": WORKGROUP, "sub_group_": SUBGROUP}
 PIPE_FUNCTIONS = {  # in a signature, an "x" after the first is a reservation
-    "__read_pipe_2": ("xpii", "ReadPipe"),
-    "__write_pipe_2": ("xpii", "WritePipe"),
-    "__read_pipe_4": ("xxipii", "ReservedReadPipe"),
-    "__write_pipe_4": ("xxipii", "ReservedWritePipe"),
+    "__read_pipe_2": ("xpnn", "ReadPipe"),
+    "__write_pipe_2": ("xpnn", "WritePipe"),
+    "__read_pipe_4": ("xxnpnn", "ReservedReadPipe"),
+    "__write_pipe_4": ("xxnpnn", "ReservedWritePipe"),
     **{
-        f"__get_pipe_{count.lower()}_packets_{access}": ("xii", f"Get{count}PipePackets")
+        f"__get_pipe_{count.lower()}_packets_{access}": ("xnn", f"Get{count}PipePackets")
         for count in ("Num", "Max")
         for access in ("ro", "wo")
     },
@@ -30,7 +30,7 @@ PIPE_FUNCTIONS = {  # in a signature, an "x" after the first is a reservation
             f"{'Group' * bool(group)}{action}{direction}Pipe{noun}",
         )
         for group in PIPE_GROUPS
-        for action, signature, noun in (("Reserve", "xiii", "Packets"), ("Commit", "xxii", ""))
+        for action, signature, noun in (("Reserve", "xnnn", "Packets"), ("Commit", "xxnn", ""))
         for direction in ("Read", "Write")
     },
 }
@@ -82,7 +82,7 @@ def asynchronous_copy(b: Builder, call: Overload, *arguments: Value) -> Value:
     return start_copy(b, call, b.constant(s32, WORKGROUP), to, source, count, *stride, event)
 
 
-@family.of("ip", "wait_group_events")
+@family.of("np", "wait_group_events")
 def wait(b: Builder, call: Overload, count: Value, events: Value) -> None:
     intrinsic(b, "GroupWaitEvents", [], [b.constant(s32, WORKGROUP), count, events], (), TOGETHER)
 
@@ -91,6 +91,8 @@ def use_pipe(b: Builder, call: Overload, pipe: Value, *rest: Value) -> list[Valu
     signature, name = PIPE_FUNCTIONS[call.function]
     is_written = "write" in call.function or call.function.endswith("_wo")
     operands = [as_handle(b, call, pipe, SIMPLE_TYPES["pipe_wo" if is_written else "pipe_ro"])]
+    if "p" in signature and rest[-3].type.space is not Space.GENERIC:
+        raise call.mismatch("needs a generic pointer to the packet")
     for letter, x in zip(signature[1:], rest, strict=True):
         operands.append(as_handle(b, call, x, RESERVATION) if letter == "x" else x)
     if name.startswith("Group"):

@@ -9,7 +9,7 @@ from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.opcode import Opcode
 from mir.ir.shapes import Memory
-from mir.ir.types import FLOAT, Type, s32
+from mir.ir.types import FLOAT, Type, s32, scalar
 from mir.ir.values import Value
 from mir.text.builtins.opencl import atomics, find, groups, images, runtime
 from mir.text.builtins.opencl.conversions import MODES, convert
@@ -63,6 +63,11 @@ ALIASES = {
     "BitFieldUExtract": "bitfield_extract_unsigned",
     "FRem": "fmod",
     "IsValidReserveId": "is_valid_reserve_id",
+    **{
+        instruction: function
+        for function, (_, instruction) in runtime.PIPE_FUNCTIONS.items()
+        if not instruction.startswith(("Group", "Get"))
+    },
 }
 # These take the sub-group's scope first.
 SUBGROUP_ALIASES = {
@@ -325,6 +330,7 @@ def fence(b: Builder, call: Overload, scope: Value, semantics: Value) -> None:
 
 
 def _group(call: Overload) -> str:
+    """Check the scope, and give the start of OpenCL C's names for it."""
     scope = SCOPES.get(call.immediate(call.arguments[0]))
     if scope == "subgroup":
         return "sub_group_"
@@ -373,11 +379,15 @@ def combine(b: Builder, call: Overload, *arguments: Value) -> Any:
     return _as(b, call, f"{group}{scan}_{COMBINERS[name]}", 2, 3 if scan in groups.SCANS else 4)
 
 
-_of("ippiix", "GroupAsyncCopy")(runtime.start_copy)
+@_of("nppiix", "GroupAsyncCopy")
+def asynchronous_copy(b: Builder, call: Overload, *arguments: Value) -> Value:
+    _group(call)
+    return runtime.start_copy(b, call, *arguments)
 
 
-@_of("iip", "GroupWaitEvents")
+@_of("nnp", "GroupWaitEvents")
 def wait(b: Builder, call: Overload, *arguments: Value) -> None:
+    _group(call)
     intrinsic(b, "GroupWaitEvents", [], arguments, (), runtime.TOGETHER)
 
 
@@ -390,11 +400,31 @@ def sampled_image(b: Builder, call: Overload, image: Value, sampler: Value) -> V
     return as_result(b, call, joined)
 
 
-@_of("xti*", "ImageSampleExplicitLod")
-@_of("xj|i*", "ImageRead")
-@_of("xjt|i*", "ImageWrite")
-@_of("xi", "ImageQuerySizeLod")
-@_of("x", *(f"ImageQuery{name}" for name in ("Size", "Format", "Order", "Levels", "Samples")))
-def image_instruction(b: Builder, call: Overload, image: Value, *rest: Value) -> list[Value]:
+@_of("xtn*", "ImageSampleExplicitLod")
+@_of("xj|n*", "ImageRead")
+@_of("xjt|n*", "ImageWrite")
+def access_image(b: Builder, call: Overload, image: Value, *rest: Value) -> list[Value]:
+    writes = _name(call) == "ImageWrite"
+    if _name(call) == "ImageSampleExplicitLod":
+        if image.type.is_handle and image.type.detail != "spirv.SampledImage":
+            raise call.mismatch(f"needs a sampled image, not {image.type}")
+    else:
+        measured = images.image_of(b, call, image)
+        images.check_access(call, measured, rest[1].type if writes else call.type, rest[0])
+        if any(call.immediate(mask) & images.LOD for mask in rest[1 + writes : 2 + writes]):
+            raise Refusal(f"the built-in {call.function} is not supported for a mipmap level")
+        image = measured.value
     floats = [x for index, x in enumerate(rest, 1) if call.is_float(index)]
-    return intrinsic(b, _name(call), call.results, [image, *rest], floats)
+    return intrinsic(b, _name(call), call.results[: not writes], [image, *rest], floats)
+
+
+@_of("x", "ImageQuerySize")
+@_of("xn", "ImageQuerySizeLod")
+def image_size(b: Builder, call: Overload, image: Value, *level: Value) -> Value:
+    sizes = images.sizes(b, images.image_of(b, call, image), *level)
+    return b.vector([b.resize(scalar(call.type.element.bits), x) for x in sizes])
+
+
+@_of("x", *(name for name, _ in images.QUERIES.values()))
+def image_property(b: Builder, call: Overload, image: Value) -> Value:
+    return images.ask(b, call, _name(call), image)

@@ -63,8 +63,8 @@ def remainder_and_quotient(b: SelectionBuilder, x: Value, y: Value) -> list[Valu
 
 @selector.rule(op.G_FDOT)
 def dot_product(b: SelectionBuilder, x: Value, y: Value) -> Value:
-    """OpDot takes only vectors."""
-    return b.instruction("OpDot" if x.type.is_vector else "OpFMul", b.shape.type, x, y)
+    """OpDot also leaves the order and the roundings open."""
+    return b.OpDot(b.shape.type, x, y)
 
 
 @selector.rule(op.G_UNPACK_HALF)
