@@ -1,6 +1,7 @@
 """Runs SPIR-V kernels on the first OpenCL device that takes them, through pyopencl."""
 
 import functools
+import itertools
 import re
 import struct
 import warnings
@@ -137,9 +138,12 @@ def _build(binary: bytes, pointer_bits: int) -> Any:
     """Building is slow, and a caller may launch many kernels of one binary."""
     import pyopencl as cl
 
+    # Intel's runtime links atomics on generic pointers only under this option.
+    declared = itertools.takewhile(lambda each: each[0] == "OpCapability", _instructions(binary))
+    is_generic = any(_named("Capability", words[0]) == "GenericPointer" for _, words in declared)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pyopencl warns whenever the driver says anything
-        return cl.Program(_context(pointer_bits), binary).build()
+        return cl.Program(_context(pointer_bits), binary).build(["-cl-std=CL2.0"] * is_generic)
 
 
 class OpenCL:
