@@ -220,7 +220,7 @@ HALF_CASES = [
     Case("vload_half#(i, (global half *)pa + 1)", "float"),
     Case("vloada_half#(i / 2, (global half *)pa)", "float"),
     *(
-        Case(f"(vstore_half#{mode}(a, 0, (global half *)o), *(global ushort# *)o)", "ushort")
+        Case(f"(vstore_half#{mode}(a, 0, (global half *)o), *(global half# *)o)", "half")
         for mode in MODES
     ),
 ]

@@ -14,6 +14,7 @@ from mir.ir.shapes import Shape
 from mir.ir.values import bits_to_float, float_to_bits
 
 INT_MAX = (1 << 31) - 1
+HALF_NAN = ieee.quiet_nan(16)
 QUOTIENT_BITS = 7  # of G_FREMQUO's quotient
 
 
@@ -218,9 +219,9 @@ G_UNPACK_HALF = lanewise(
 G_PACK_HALF = lanewise(
     "G_PACK_HALF",
     "I = F",
-    "The bits of the nearest half.",
+    "The bits of the nearest half; 0x7e00 for any NaN.",
     check=_packs,
-    meaning=lambda x: float_to_bits(x, 16),
+    meaning=lambda x: float_to_bits(x, 16) if x == x else HALF_NAN,
 )
 
 G_TRY_ADDRSPACE_CAST = define(

@@ -69,7 +69,7 @@ def root_as_power(b: Builder, x: Value, degree: Value) -> Value:
     """Dividing the exponent first keeps the rounding of 1 / n from being magnified."""
     if degree.type.element.bits > s32.bits:
         raise Refusal(f"cannot take a root to a degree of {degree.type}")
-    degree = b.resize(x.type.with_element(s32), degree, op.G_SEXT)
+    degree = b.freeze(b.resize(x.type.with_element(s32), degree, op.G_SEXT))
     if x.type.element.bits == 16:  # too narrow to hold the degree
         return b.fptrunc(x.type, root_as_power(b, b.fpext(degree.type, x), degree))
     size, is_zero = b.fabs(x), b.icmp("eq", degree, 0)
@@ -292,4 +292,4 @@ def unpack_by_extending(b: Builder, x: Value) -> Value:
 @lowering(op.G_PACK_HALF)
 def pack_by_truncating(b: Builder, x: Value) -> Value:
     """With half arithmetic, the bits are a half like any other."""
-    return b.fptrunc(b.shape.type, x)
+    return b.select(b.fcmp("uno", x, x), op.HALF_NAN, b.fptrunc(b.shape.type, x))

@@ -71,6 +71,11 @@ def check_access(call: Overload, image: Image, texel: Type, coordinate: Value) -
         raise call.mismatch(f"cannot take {coordinate.type} as a coordinate")
 
 
+def _first_lanes(b: Builder, x: Value, count: int) -> Value:
+    """OpenCL C pads a gradient of three lanes to four."""
+    return b.vector(b.lanes(x)[:count]) if x.type.lanes > count else x
+
+
 @family.of("i", "__translate_sampler_initializer")
 def literal_sampler(b: Builder, call: Overload, bits: Value) -> Value:
     return as_result(b, call, Constant(SAMPLER, call.immediate(bits)))
@@ -89,7 +94,7 @@ def read(b: Builder, call: Overload, source: Value, *rest: Value) -> Value:
         raise call.mismatch("needs a coordinate")
     sampler, coordinate, *detail = rest
     check_access(call, image, type, coordinate)
-    detail = detail or [b.constant(f32.plain, 0.0)]
+    detail = [_first_lanes(b, x, image.axes) for x in detail] or [b.constant(f32.plain, 0.0)]
     mask = [b.constant(s32, LOD if len(detail) == 1 else GRADIENTS)]
     floats = [coordinate] * call.is_float(2) + detail
     operands = [sampled_image(b, call, image, sampler), coordinate, *mask, *detail]

@@ -5,7 +5,7 @@ from mir.ir.opcode import OPCODES
 from mir.ir.shapes import Shape
 from mir.ir.types import VOID, Space, Type, f16, f32, i16, i32
 from mir.ir.values import Value
-from targets.spirv.select.builder import SelectionBuilder, integers, selector
+from targets.spirv.select.builder import SelectionBuilder, booleans, integers, selector
 from targets.spirv.storage import storage_class
 
 _SAME_NAME = """rsqrt cbrt powr hypot expm1 log1p asinh acosh atanh sinpi cospi tanpi asinpi acospi
@@ -25,7 +25,8 @@ def _private(b: SelectionBuilder, pointee: Type) -> Type:
 
 
 def _temporary(b: SelectionBuilder, type: Type) -> Value:
-    return b.OpVariable(_private(b, type), "Function")
+    with b.at_entry():
+        return b.OpVariable(_private(b, type), "Function")
 
 
 @selector.rule(*NATIVE, when=_is_native, first=True)
@@ -86,7 +87,8 @@ def pack_through_memory(b: SelectionBuilder, x: Value) -> Value:
     slot = _temporary(b, x.type.with_element(i16))
     place = b.constant(b.size_type, 0), b.OpBitcast(_private(b, f16), slot)
     b.opencl("vstore_halfn" if x.type.is_vector else "vstore_half", VOID, x, *place)
-    return b.OpLoad(b.shape.type, slot)
+    type, is_nan = b.shape.type, b.OpIsNan(booleans(x.type), x)
+    return b.OpSelect(type, is_nan, b.constant(type, op.HALF_NAN), b.OpLoad(type, slot))
 
 
 @selector.rule(op.G_TRY_ADDRSPACE_CAST)
