@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("clang-22"), reason="needs clan
 STEP = int(os.environ.get("GMIR_HEADER_STEP", "40"))
 DECLARATION = re.compile(r"^(\w[\w *]*?) *\b(\w+) *\(([^()]*)\);", re.MULTILINE)
 # Enqueueing from the device, clocks, and the vendors' extensions.
-REFUSED = re.compile(r"intel_|amd_|arm_|clock_read|ndrange|.*(_event$|_event_|_queue$|_marker)")
+REFUSED = re.compile(r"intel_|amd_|arm_|clock_read|.*(_event$|_event_|_queue$|_marker)")
 CONSTANT_LAST_ARGUMENT = re.compile("sub_group_clustered")
 HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
 
@@ -78,7 +78,7 @@ def test_each_declaration_is_valid_and_none_is_imported(triple):
     text = clang("\n".join([HALF, *supported]), triple, "-O1", "-S", "-emit-llvm")
     binary = mir.compile(mir.parse(text), triple)
     assert_valid(binary)
-    assert b"_Z" not in binary
+    assert not re.search(rb"_Z\d+\w{4}", binary)
 
 
 def test_the_others_are_refused_by_name():

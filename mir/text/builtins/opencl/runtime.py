@@ -38,7 +38,7 @@ RESERVATION = SIMPLE_TYPES["reserve_id"]
 
 family = Family()
 family.refuse(
-    *("enqueue_marker", "get_default_queue", "ndrange_1D", "ndrange_2D", "ndrange_3D"),
+    *("enqueue_marker", "get_default_queue"),
     *("create_user_event", "retain_event", "release_event", "is_valid_event"),
     *("set_user_event_status", "capture_event_profiling_info"),
     *(
@@ -110,3 +110,19 @@ for function, (signature, _) in PIPE_FUNCTIONS.items():
 def is_reserved(b: Builder, call: Overload, reservation: Value) -> Value:
     operands = [as_handle(b, call, reservation, RESERVATION)]
     return truth(b, call, *intrinsic(b, "IsValidReserveId", [i1], operands))
+
+
+@family.of("px|xx", "ndrange_1D", "ndrange_2D", "ndrange_3D")
+def describe_launch(b: Builder, call: Overload, launch: Value, *given: Value) -> None:
+    """An `ndrange_t` is the number of axes, then three each of offsets, global and local sizes."""
+    axes, size = int(call.function[-2]), scalar(b.layout.pointer_to(Space.GLOBAL).bits)
+    if not all(x.type.is_pointer if axes > 1 else x.type.is_scalar for x in given):
+        raise call.mismatch("takes sizes for one axis, and arrays for more")
+    b.store(b.constant(s32, axes), launch)
+    for row, x in enumerate((*[None] * (len(given) < 3), *given, None)[:3]):
+        for axis in range(3):
+            if x is None or axis >= axes:
+                number: Value = b.constant(size, 0)
+            else:
+                number = b.load(size, b.offset(x, axis * size.bytes)) if axes > 1 else x
+            b.store(b.resize(size, number), b.offset(launch, (1 + 3 * row + axis) * size.bytes))
