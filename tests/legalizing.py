@@ -56,8 +56,9 @@ def _word_machine(widths):
 
 
 def _with_register_pairs():
-    """It has s16 and s64 too, but can only move them."""
+    """It has s16 and s64 too, but can only move them. It has no switch."""
     rules = _word_machine((1, 16, 32, 64))
+    rules.opcodes(op.G_SWITCH).lower()
     rules.opcodes(op.G_MERGE_VALUES).legal_if(lambda shape: shape.types == (s64, s32, s32))
     rules.opcodes(op.G_UNMERGE_VALUES).legal_if(lambda shape: shape.types == (s32, s32, s64))
     rules.opcodes(op.G_ANYEXT).legal_if(lambda shape: shape.types == (s32, s16)).narrow_scalar_to(

@@ -1,9 +1,17 @@
 """Every pure opcode keeps its values when legalized, at random types and on three targets."""
 
+import math
 import random
 
 import pytest
-from legalizing import TARGETS, check_shape, check_values, one_instruction, random_shape
+from legalizing import (
+    TARGETS,
+    check_shape,
+    check_values,
+    one_instruction,
+    random_operands,
+    random_shape,
+)
 
 import mir
 from mir.ir import opcodes as op
@@ -12,6 +20,7 @@ from mir.ir.opcodes import floating, integer
 from mir.ir.opcodes import vector as repacking
 from mir.ir.shapes import Shape
 from mir.ir.types import s1, s16, s32, s64, scalar, vector
+from mir.ir.values import bits_to_float
 from mir.passes.legalize.registry import shared_rules
 from mir.passes.legalize.trial import apply_rule
 
@@ -129,3 +138,25 @@ def test_a_rule_can_be_applied_by_itself():
 
 def test_every_shared_rule_says_why_it_is_right():
     assert all(rule.description.endswith(".") for rule in shared_rules())
+
+
+ELEMENTARY = [
+    (rule, opcode)
+    for rule in shared_rules()
+    if rule.function.__module__.endswith("elementary")
+    for opcode in rule.applies_to
+    if "wider" not in rule.name
+]
+
+
+@pytest.mark.parametrize(("rule", "opcode"), ELEMENTARY, ids=[each.name for _, each in ELEMENTARY])
+@pytest.mark.parametrize("type", [s16, s32, s64], ids=str)
+def test_elementary_function_is_within_its_tolerance(rule, opcode, type):
+    shape, rng = Shape(opcode, (type,), (type,) * len(opcode.operand_letters)), random.Random(0)
+    exact, lowered = one_instruction(shape), one_instruction(shape)
+    assert apply_rule(lowered, rule)
+    exact, lowered = mir.Interpreter(exact), mir.Interpreter(lowered)
+    for operands in (random_operands(shape, rng) for _ in range(40)):
+        (wanted,), (found,) = exact.call("f", operands), lowered.call("f", operands)
+        are_nans = all(math.isnan(bits_to_float(each, type.bits)) for each in (wanted, found))
+        assert are_nans or abs(wanted - found) <= rule.ulps, (operands, wanted - found)

@@ -78,9 +78,8 @@ def legality(pointer_bits: int) -> Legality:
     rules.opcodes(op.G_TRUNC, op.G_ZEXT, op.G_SEXT, op.G_ANYEXT, op.G_UITOFP, op.G_SITOFP).legal()
     rules.opcodes(op.G_ICMP).legal_if(compares_natively)
     rules.opcodes(*ONE_TYPE_ONLY).legal_if(has_one_type)
-    rules.opcodes(op.G_FLDEXP, op.G_FPOWI).legal_for([s32], "I").widen_scalar_to(
-        [s32], "I"
-    ).narrow_scalar_to(s32, "I")
+    powers = rules.opcodes(op.G_FLDEXP, op.G_FPOWI, op.G_FROOTN)
+    powers.legal_for([s32], "I").widen_scalar_to([s32], "I").narrow_scalar_to(s32, "I")
 
     rules.opcodes(op.G_BITCAST).legal_if(no_booleans)
     rules.opcodes(op.G_CONCAT_VECTORS, op.G_SHUFFLE_VECTOR).legal_if(joins_vectors)

@@ -11,7 +11,7 @@ from mir.ir.layout import Layout
 from mir.ir.module import Function, Module, Parameter
 from mir.ir.opcode import Opcode
 from mir.ir.shapes import Shape
-from mir.ir.types import INT, Type, s1
+from mir.ir.types import INT, LABEL, Type, s1, s32
 from mir.ir.values import Constant, Register, Value
 from mir.passes.dce import remove_dead_code
 from mir.passes.legalize import registry
@@ -24,11 +24,19 @@ if TYPE_CHECKING:
     from mir.passes.legalize.builder import LegalizingBuilder
 
 
+WORD_SWITCH = Shape(op.G_SWITCH, (), (s32, LABEL, s32, LABEL))
+
+
+def _has_switch(module: Module) -> bool:
+    code = module.code
+    return any(code.shapes[code.shape[inst]].opcode is op.G_SWITCH for inst in code.first_uses())
+
+
 def _makes_vector(shape: Shape) -> bool:
     return shape.type.is_vector
 
 
-def gives_lanes(shape: Shape) -> bool:
+def _gives_lanes(shape: Shape) -> bool:
     return shape.operands[0].is_vector and shape.type is shape.operands[0].element
 
 
@@ -46,7 +54,7 @@ class Legality:
         # The shared rules take these for granted.
         self.opcodes(op.FUNCTION, op.BLOCK, op.G_BR, op.G_BRCOND, op.G_PHI, op.RET, op.COPY).legal()
         self.opcodes(op.G_BUILD_VECTOR).legal_if(_makes_vector)
-        self.opcodes(op.G_UNMERGE_VALUES).legal_if(gives_lanes)
+        self.opcodes(op.G_UNMERGE_VALUES).legal_if(_gives_lanes)
 
     def opcodes(self, *opcodes: Opcode) -> RuleSet:
         """Start the rule set of these opcodes, in place of any earlier one."""
@@ -88,6 +96,10 @@ class Legality:
 
     def run(self, module: Module) -> None:
         context, layout, before = module.context, module.layout, module.code
+        if not self.is_legal(WORD_SWITCH) and _has_switch(module):
+            from mir.passes.legalize.switches import expand_switches
+
+            expand_switches(module)
         disabled = module.options.disabled_rules or ()
         key = self, layout, disabled
         context.cache(key, lambda: Legalizer(context, layout, self, disabled)).run(module)

@@ -9,6 +9,7 @@ from mir.passes.legalize.rules import (  # noqa: F401
     conversions,
     copies,
     division,
+    elementary,
     floats,
     library,
     masked,

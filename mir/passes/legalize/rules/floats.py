@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import groupby
 
 from mir.ir import opcodes as op
-from mir.ir.types import Type, s1, s16
+from mir.ir.types import Type, s16
 from mir.ir.values import Value
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
 from mir.passes.legalize.formats import format_of
@@ -22,17 +22,12 @@ ROUNDED_ONCE = (
     *(op.G_FMINNUM, op.G_FMAXNUM, op.G_FCMP, op.G_FPTOSI, op.G_FPTOUI, op.G_FLDEXP),
     *(op.G_FFLOOR, op.G_FCEIL, op.G_FRINT, op.G_INTRINSIC_TRUNC, op.G_INTRINSIC_ROUND),
 )
-APPROXIMATED = (
-    *(op.G_FEXP, op.G_FEXP2, op.G_FEXP10, op.G_FLOG, op.G_FLOG2, op.G_FLOG10, op.G_FPOW),
-    *(op.G_FSIN, op.G_FCOS, op.G_FTAN, op.G_FASIN, op.G_FACOS, op.G_FATAN, op.G_FATAN2),
-    *(op.G_FSINH, op.G_FCOSH, op.G_FTANH, op.G_FPOWI),
-)
 MINIMA = (op.G_FMINNUM, op.G_FMINIMUM, op.G_FMINIMUMNUM)
 EXTREMA = (*MINIMA, op.G_FMAXNUM, op.G_FMAXIMUM, op.G_FMAXIMUMNUM)
 UNORDERED = 8  # the bit in a predicate's number
 
 
-@widening(*ROUNDED_ONCE, *APPROXIMATED, letters="F")
+@widening(*ROUNDED_ONCE, letters="F")
 @widening(op.G_SITOFP, op.G_UITOFP, letters="F", when=lambda shape: shape.type.element is s16)
 def compute_in_wider_float(b: Builder, *operands: Value) -> Value:
     """With over twice the digits in between, rounding twice gives what rounding once would."""
@@ -202,11 +197,10 @@ def _clamped(b: Builder, x: Value, type: Type) -> Value:
     return b.resize(type, x, op.G_SEXT)
 
 
-@narrowing(op.G_FLDEXP, op.G_FPOWI)
+@narrowing(op.G_FLDEXP)
 def clamp_exponent(b: Builder, x: Value, power: Value) -> list[Value]:
-    """So large a power has long overflowed or vanished, and only its parity still shows."""
-    clamped = _clamped(b, power, b.goal)
-    return b.again(x, b.or_(clamped, b.and_(b.trunc(b.goal, power), 1)))
+    """With so large a power, the result has long overflowed or vanished."""
+    return b.again(x, _clamped(b, power, b.goal))
 
 
 @lowering(op.G_FLDEXP)
@@ -235,16 +229,3 @@ def divide_significands(b: Builder, x: Value, y: Value) -> Value:
     result = b.select(b.icmp("ult", magnitude_of(b, x), magnitude_of(b, y)), x, result)
     is_defined = b.and_(b.fcmp("one", b.fabs(x), math.inf), b.fcmp("one", y, 0.0))
     return b.select(is_defined, result, form.quiet_nan)
-
-
-@lowering(op.G_FPOWI, when=all_scalars)
-def square_and_multiply(b: Builder, x: Value, power: Value) -> Value:
-    """Each bit of the power stands for a repeated square of the base."""
-    power = b.freeze(power)
-
-    def next_bit(result: Value, square: Value, bits: Value) -> tuple[Value, list[Value]]:
-        result = b.select(b.resize(s1, bits), b.fmul(result, square), result)
-        return b.icmp("ugt", bits, 1), [result, b.fmul(square, square), b.lshr(bits, 1)]
-
-    result = b.loop([b.constant(x.type, 1.0), x, b.abs(power)], next_bit)[0]
-    return b.select(b.is_negative(power), b.fdiv(1.0, result), result)

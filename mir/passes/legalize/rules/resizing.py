@@ -25,7 +25,7 @@ COPIES = (op.G_MEMCPY, op.G_MEMMOVE)
 def at_goal(b: Builder, operands: Sequence[Value], extend: Opcode) -> list[Value]:
     """The same operation at the goal's width, with its results brought back."""
     results = b.again_at_goal(operands, extend)
-    return [b.resize(type, x) for type, x in zip(b.shape.results, results, strict=True)]
+    return [b.resize(type, x, extend) for type, x in zip(b.shape.results, results, strict=True)]
 
 
 @widening(op.G_ADD, op.G_SUB, op.G_MUL, *BITWISE, op.G_SHL, op.G_SEXT_INREG)
@@ -46,7 +46,8 @@ def widen_with_zeros(b: Builder, *operands: Value) -> list[Value]:
 
 
 @widening(op.G_SDIV, op.G_SREM, op.G_SDIVREM, op.G_SMIN, op.G_SMAX, op.G_ABDS, op.G_ABS)
-@widening(op.G_ASHR, op.G_SITOFP, op.G_FPTOSI, op.G_FLDEXP, op.G_FPOWI)
+@widening(op.G_ASHR, op.G_SITOFP, op.G_FPTOSI, op.G_FLDEXP, op.G_FPOWI, op.G_FROOTN)
+@widening(op.G_FFREXP, op.G_FILOGB, op.G_FREMQUO)
 @widening(op.G_PTR_ADD, op.G_PTR_INDEX, op.G_ICMP, letters="IiN")
 def widen_with_signs(b: Builder, *operands: Value) -> list[Value]:
     """Sign extension keeps a signed value."""
@@ -58,6 +59,12 @@ def widen_with_signs(b: Builder, *operands: Value) -> list[Value]:
 def drop_high_bits_of_count(b: Builder, *operands: Value) -> list[Value]:
     """An amount, an index or a length that needs its high bits is out of range."""
     return at_goal(b, operands, op.G_ZEXT)
+
+
+@narrowing(op.G_FFREXP, op.G_FILOGB, op.G_FREMQUO)
+def extend_small_result(b: Builder, *operands: Value) -> list[Value]:
+    """The integer that these give fits 32 bits."""
+    return at_goal(b, operands, op.G_SEXT)
 
 
 @on_parts(op.G_TRUNC, *EXTENSIONS, when=all_scalars)
