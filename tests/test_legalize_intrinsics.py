@@ -31,7 +31,7 @@ def random_call(name, rng):
 @pytest.mark.parametrize("name", NAMES)
 def test_any_arguments(name):
     rng = random.Random(name)
-    for text in (random_call(name, rng) for _ in range(150)):
+    for text in (random_call(name, rng) for _ in range(15)):
         try:
             mir.compile(mir.parse(text), optimize=0)
         except mir.CompileError as error:

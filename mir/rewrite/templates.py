@@ -7,11 +7,13 @@ pattern's variables.
 
 from collections.abc import Sequence
 
+from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.code import Code
 from mir.ir.context import Context
 from mir.ir.module import Module
-from mir.ir.opcode import IS_FUNCTION, IS_LABEL, IS_PHI, MOVES_NEXT
+from mir.ir.opcode import ALLOCATES, IS_FUNCTION, IS_LABEL, IS_PHI, MOVES_NEXT
+from mir.ir.shapes import Shape
 from mir.ir.values import Constant, Register, Value, current
 from mir.jit import Column, Table, column, hot_loop, truncate, zeros
 from mir.rewrite.arrange import arrange
@@ -105,6 +107,7 @@ class Stamper(Table):
     last_piece: Column  # by label
     is_piece: Column  # by label
     needs_arranging: int
+    at_entry: int  # the shape of AT_ENTRY
     is_lenient: int  # whether anywhere in the entry block will do for AT_ENTRY, to save a copy
 
     def __init__(self, templates: Templates, out: Code, is_lenient: bool = False) -> None:
@@ -112,6 +115,7 @@ class Stamper(Table):
         self.bound, self.renames, self.last_piece, self.is_piece = (column() for _ in range(4))
         self.block = self.source_block = self.starting_block = self.entry_block = 0
         self.function_end = self.needs_arranging = 0
+        self.at_entry = out.shapes.id(Shape(op.AT_ENTRY, (), ()))
 
     def bind(self, code: Code, inst: int) -> None:
         """Bind an instruction's results and operands, in order."""
@@ -185,6 +189,9 @@ class Stamper(Table):
 
     def keep(self, code: Code, inst: int) -> None:
         """Copy an instruction that no rule changes."""
+        if self.block != self.entry_block and code.has(inst, ALLOCATES):
+            self.out.finish(self.at_entry, code.origin[inst])  # a template has split the block
+            self.needs_arranging = 1
         code.copy_to(self.out, inst)
         if code.has(inst, IS_LABEL):
             self.enter_block(code.result(inst), False)
