@@ -19,7 +19,9 @@ def random_call(name, rng):
     types = [rng.choice([*few, "i32", "i1"]) for _ in range(rng.randrange(5))]
     result = rng.choice(["void", *few, *types])
     parameters = [f"{type} %a{index}" for index, type in enumerate(types)]
-    arguments = [rng.choice([each, f"{each.rpartition(' ')[0]} zeroinitializer"]) for each in parameters]
+    arguments = [
+        rng.choice([each, f"{each.rpartition(' ')[0]} zeroinitializer"]) for each in parameters
+    ]
     named, returned = ("", "") if result == "void" else ("%r = ", " %r")
     return (
         f"define {result} @f({', '.join(parameters)}) {{\n"

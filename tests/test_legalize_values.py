@@ -159,4 +159,4 @@ def test_elementary_function_is_within_its_tolerance(rule, opcode, type):
     for operands in (random_operands(shape, rng) for _ in range(40)):
         (wanted,), (found,) = exact.call("f", operands), lowered.call("f", operands)
         are_nans = all(math.isnan(bits_to_float(each, type.bits)) for each in (wanted, found))
-        assert are_nans or abs(wanted - found) <= rule.ulps, (operands, wanted - found)
+        assert are_nans or abs(wanted - found) <= rule.tolerance.ulps, (operands, wanted - found)

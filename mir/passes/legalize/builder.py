@@ -125,7 +125,7 @@ class LegalizingBuilder(Builder):
     # Parts: the registers that hold a value
 
     def parts(self, value: Value) -> list[Value]:
-        if isinstance(value, Constant) and not self.support.has(value.type):
+        if isinstance(value, Constant):
             return list(self.support.split_constant(value))
         return list(value.parts) if isinstance(value, Split) else [value]
 

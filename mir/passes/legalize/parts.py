@@ -47,14 +47,14 @@ class TypeSupport:
     def split_constant(self, constant: Constant) -> list[Constant]:
         """Unlike a register's, a constant's spare high bits are zero."""
         type, data = constant
+        if self.has(type):
+            return [constant]
         if type.is_vector:
             lanes, parts = list(constant.lanes), []
             for piece in self.pieces(type):
                 taken, lanes = tuple(lanes[: piece.lanes]), lanes[piece.lanes :]
-                parts += (
-                    [Constant(piece, taken)]
-                    if piece.is_vector
-                    else self.split_constant(Constant(piece, taken[0]))
+                parts += self.split_constant(
+                    Constant(piece, taken if piece.is_vector else taken[0])
                 )
             return parts
         if not (type.is_scalar and isinstance(data, int)):

@@ -67,7 +67,8 @@ def _update(b: Builder, pointer: Value, type: Type, change: Callable[[Value], Va
 
     def attempt(guess: Value) -> tuple[Value, list[Value]]:
         old = b.resize(scalar(type.bits), b.lshr(guess, shift))
-        new = bits_of(b, change(bits_of(b, old).read(type))).read(old.type)
+        # Poison must not spread to the rest of the word.
+        new = bits_of(b, b.freeze(change(bits_of(b, old).read(type)))).read(old.type)
         replaced = b.xor(guess, b.shl(b.resize(word, b.xor(old, new)), shift))
         found = b.atomic_cmpxchg(pointer, guess, replaced, exchange)
         return b.icmp("ne", found, guess), [found]
@@ -97,7 +98,8 @@ def move_atomically_as_integer(b: Builder, *operands: Value) -> list[Value]:
     shape = b.shape
     integer, address = scalar(shape.types[0].bits), int(shape.opcode is op.G_STORE)
     converted = [
-        x if at == address else bits_of(b, x).read(integer) for at, x in enumerate(operands)
+        x if at == address else bits_of(b, b.freeze(x)).read(integer)
+        for at, x in enumerate(operands)
     ]
     memory = shape.memory._replace(type=integer)
     results = b.build(shape.opcode, [integer] * len(shape.results), converted, (memory,))

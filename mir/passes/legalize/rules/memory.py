@@ -17,12 +17,21 @@ from mir.passes.legalize.registry import (
 
 
 def _is_plain(shape: Shape) -> bool:
-    return not shape.memory.ordering
+    return not shape.memory.ordering and not _converts(shape)
 
 
 def _converts(shape: Shape) -> bool:
     """Whether the register's type and the memory's differ."""
     return shape.types[0] is not shape.memory.type
+
+
+def _extends_lanes(register: Type, stored: Type) -> bool:
+    """Any other converting access takes the same bytes for another type."""
+    return (
+        register.lanes == stored.lanes
+        and stored.bits < register.bits
+        and register.element.is_scalar
+    )
 
 
 def _is_one_unit(shape: Shape) -> bool:
@@ -70,7 +79,7 @@ def store_from_wider_register(b: Builder, x: Value, pointer: Value) -> None:
 def load_then_extend(b: Builder, pointer: Value) -> Value:
     """What is in memory is loaded as it is, and then fills the register."""
     type, memory = b.shape.type, b.shape.memory
-    if b.shape.opcode is op.G_LOAD and type.bytes == memory.type.bytes:
+    if not _extends_lanes(type, memory.type):
         return b.load(type, pointer, memory._replace(type=type))
     extend = {op.G_LOAD: op.G_ANYEXT, op.G_ZEXTLOAD: op.G_ZEXT, op.G_SEXTLOAD: op.G_SEXT}
     stored = memory.type.with_bits(memory.type.element.bits)
@@ -82,7 +91,7 @@ def load_then_extend(b: Builder, pointer: Value) -> Value:
 def truncate_then_store(b: Builder, x: Value, pointer: Value) -> None:
     """Only the bits that memory has room for are stored."""
     stored = b.shape.memory.type
-    if stored.lanes == x.type.lanes and stored.bits < x.type.bits:
+    if _extends_lanes(x.type, stored):
         x = b.trunc(stored.with_bits(stored.element.bits), x)
     b.store(x, pointer, b.shape.memory._replace(type=x.type))
 

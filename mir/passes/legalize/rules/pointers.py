@@ -41,7 +41,7 @@ def scale_index(b: Builder, pointer: Value, index: Value) -> Value:
 def step_back_by_cleared_bits(b: Builder, pointer: Value, mask: Value) -> Value:
     """Clearing bits subtracts their value, and a step keeps the pointer on its object."""
     type = offset_type(pointer)
-    cleared = b.and_(b.ptrtoint(type, pointer), b.not_(b.resize(type, known(mask))))
+    cleared = b.and_(b.ptrtoint(type, pointer), b.resize(type, b.not_(known(mask))))
     return b.ptr_add(pointer, b.negate(cleared))
 
 
