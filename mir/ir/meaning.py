@@ -245,9 +245,15 @@ def _converters(shape: Shape, open_choices: bool) -> tuple[list[Evaluator], list
             converters.append(_float_reader(bits) if is_float else word_class(bits))
         elif is_float:
             converters.append(_float_writer(bits, shape.flags, open_choices))
+        elif open_choices and letter == "F" and shape.opcode.spread is Spread.INSPECTS:
+            converters.append(functools.partial(_open_nan, bits))
         else:
             converters.append(ones(bits).__and__)
     return converters[count:], converters[:count]
+
+
+def _open_nan(bits: int, pattern: int) -> Lane:
+    return AnyNaN(bits) if pattern == ieee.quiet_nan(bits) else pattern
 
 
 def _float_reader(bits: int) -> Evaluator:
