@@ -26,9 +26,11 @@ from mir.target import MODULES  # noqa: E402
 
 Recipe = list[tuple[str, int]]
 PATIENCE = 180  # seconds, for one batch
+NO_DRIVER_OPTIMIZER = {"PYOPENCL_BUILD_OPTIONS": "-cl-opt-disable"}
 
 
-def serve(connection: Any, target: str, last: str) -> None:
+def serve(connection: Any, target: str, last: str, environment: dict[str, str]) -> None:
+    os.environ.update(environment)
     while True:
         recipes = connection.recv()
         try:
@@ -40,8 +42,8 @@ def serve(connection: Any, target: str, last: str) -> None:
 class Worker:
     """Checks in a process of its own, since a wrong kernel can crash or hang the driver."""
 
-    def __init__(self, target: str, last: str) -> None:
-        self.settings = target, last
+    def __init__(self, target: str, last: str, environment: dict[str, str]) -> None:
+        self.settings = target, last, environment
         self.start()
 
     def start(self) -> None:
@@ -68,13 +70,13 @@ class Worker:
         return problem
 
 
-def report(worker: Worker, seed: int, problem: str, folder: Path) -> None:
+def report(worker: Worker, seed: int, problem: str, verdict: str, folder: Path) -> None:
     def fails_alike(shorter: Recipe) -> bool:
         return str(worker.check([shorter]))[:24] == problem[:24]
 
     recipe = compare.shrink(compare.random_recipe(seed), fails_alike)
     print(
-        f"seed {seed}: {' '.join(kind for kind, _ in recipe)}: {str(worker.check([recipe]))[:600]}",
+        f"seed {seed} {verdict}: {' '.join(kind for kind, _ in recipe)}: {str(worker.check([recipe]))[:600]}",
         flush=True,
     )
     module, (program,) = compare.build([recipe])
@@ -86,17 +88,21 @@ def report(worker: Worker, seed: int, problem: str, folder: Path) -> None:
     (folder / f"{seed}.mir").write_text(f"{command}\n{module}", encoding="utf-8")
 
 
-def search(worker: Worker, seeds: range, folder: Path) -> Counter[str]:
+def search(worker: Worker, referee: Worker, seeds: range, folder: Path) -> Counter[str]:
     """Checks a batch, and halves it until the programs that fail are alone."""
     answer = worker.check([compare.random_recipe(seed) for seed in seeds])
     if isinstance(answer, int):
         return Counter(agree=answer, undefined=len(seeds) - answer)
     if len(seeds) == 1:
-        report(worker, seeds[0], answer, folder)
-        return Counter(failed=1)
+        # Drivers have bugs too. One that shows only under their optimizer is listed apart.
+        is_ours = isinstance(referee.check([compare.random_recipe(seeds[0])]), str)
+        report(worker, seeds[0], answer, "fails" if is_ours else "is suspect", folder)
+        return Counter(failed=1) if is_ours else Counter(suspect=1)
     middle = len(seeds) // 2
-    tally = search(worker, seeds[:middle], folder) + search(worker, seeds[middle:], folder)
-    if not tally["failed"]:
+    tally = search(worker, referee, seeds[:middle], folder) + search(
+        worker, referee, seeds[middle:], folder
+    )
+    if not tally["failed"] + tally["suspect"]:
         print(f"seeds {seeds[0]} to {seeds[-1]} fail only together: {answer[:600]}", flush=True)
         tally.update(failed=1)
     return tally
@@ -113,18 +119,17 @@ def main() -> int:
     add("--max-failures", type=int, default=20)
     add("-o", "--output", type=Path, default=Path("differential-failures"), help="a folder")
     options = parser.parse_args()
-    worker, tally, began = (
-        Worker(options.target, options.stop_after),
-        Counter[str](),
-        time.monotonic(),
-    )
+    worker = Worker(options.target, options.stop_after, {})
+    referee = Worker(options.target, options.stop_after, NO_DRIVER_OPTIMIZER)
+    tally, began = Counter[str](), time.monotonic()
     seeds = range(options.seed, options.seed + options.count)
     for at in range(0, len(seeds), options.batch):
         if tally["failed"] < options.max_failures:
-            tally += search(worker, seeds[at : at + options.batch], options.output)
+            tally += search(worker, referee, seeds[at : at + options.batch], options.output)
     print(
-        f"{tally['agree']} programs agree, {tally['failed']} fail, and {tally['undefined']} have"
-        f" undefined behaviour, in {time.monotonic() - began:.0f} s"
+        f"{tally['agree']} programs agree, {tally['failed']} fail, {tally['suspect']} agree only"
+        f" without the driver's optimizer, and {tally['undefined']} have undefined behaviour,"
+        f" in {time.monotonic() - began:.0f} s"
     )
     return int(tally["failed"] > 0)
 

@@ -53,7 +53,7 @@ def scale(x: float, exponent: int) -> float:
 
 def power(x: float, y: float) -> float:
     """C's `pow`. An integer `y` may be too large for a double to keep it odd."""
-    if x < 0 and math.isfinite(x) and math.isfinite(y) and y % 1:
+    if x < 0 and (y != y or (math.isfinite(x) and math.isfinite(y) and y % 1)):
         return math.nan
     try:
         magnitude = math.inf if x == 0 and y < 0 else math.pow(abs(x), y)

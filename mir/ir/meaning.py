@@ -187,7 +187,7 @@ def _with_open_zeros(shape: Shape, evaluate: Evaluator) -> Evaluator:
 
     def evaluate_loosely(*operands: Lane) -> Any:
         bits = shape.type.element.bits
-        if shape.opcode in _OPEN_MINIMA and POISON not in operands:
+        if shape.opcode in _OPEN_MINIMA and evaluate(*operands) is not POISON:
             if any(type(x) is int and ieee.class_of(x, bits) == 0 for x in operands):
                 return undefined(bits)
             if set(operands) == {0, signs[0]}:

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from mir.ir import ieee
+from mir.ir.integers import clamp_signed, clamp_unsigned
 from mir.ir.opcode import COMMUTES, Spread, lanewise
-from mir.ir.opcodes.integer import NOT_NEGATIVE, clamp_signed, clamp_unsigned, narrows, widens
+from mir.ir.opcodes.integer import NOT_NEGATIVE, narrows, widens
 from mir.ir.shapes import Shape
 from mir.ir.values import POISON
 

@@ -1,13 +1,22 @@
 """Integer arithmetic, bit operations, comparisons and changes of width."""
 
 import operator
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from mir.errors import UndefinedBehaviour
+from mir.ir.integers import (
+    check_signed,
+    check_unsigned,
+    clamp_signed,
+    clamp_unsigned,
+    compare,
+    divide_signed,
+    divide_unsigned,
+    low_signed,
+    no_wrap,
+)
 from mir.ir.opcode import COMMUTES, Spread, lanewise
 from mir.ir.shapes import Shape
-from mir.ir.values import POISON, to_signed
+from mir.ir.values import POISON
 
 if TYPE_CHECKING:
     from mir.ir.bits import Word
@@ -36,56 +45,9 @@ def _whole_bytes(shape: Shape) -> str | None:
     return "needs whole bytes" if shape.type.element.bits % 8 else None
 
 
-def clamp_unsigned(exact: Any, bits: int) -> int:
-    return int(max(0, min(exact, (1 << bits) - 1)))
-
-
-def clamp_signed(exact: Any, bits: int) -> int:
-    return int(max(-1 << bits - 1, min(exact, (1 << bits - 1) - 1)))
-
-
-def _unsigned(exact: int, bits: int) -> tuple[int, bool]:
-    """A result, and whether it overflows."""
-    return exact, exact != clamp_unsigned(exact, bits)
-
-
-def _signed(exact: int, bits: int) -> tuple[int, bool]:
-    return exact, exact != clamp_signed(exact, bits)
-
-
-def _low_signed(x: int, bits: int) -> int:
-    return to_signed(x % (1 << bits), bits)
-
-
-def _no_wrap(exact: Callable[[int, int], int]) -> dict[str, Callable[..., bool]]:
-    return {
-        "nuw": lambda x, y: not exact(x, y) >> x.bits,
-        "nsw": lambda x, y: exact(x.signed, y.signed) >> x.bits - 1 in (0, -1),
-    }
-
-
-def _unsigned_division(x: int, y: int) -> tuple[int, int]:
-    if y == 0:
-        raise UndefinedBehaviour("division by zero")
-    return divmod(x, y)
-
-
-def _signed_division(x: "Word", y: "Word") -> tuple[int, int]:
-    size, _ = _unsigned_division(abs(x.signed), abs(y.signed))
-    quotient = size if (x.signed < 0) == (y.signed < 0) else -size
-    if _signed(quotient, x.bits)[1]:
-        raise UndefinedBehaviour(f"signed division overflows: {x.signed} / -1")
-    return quotient, x.signed - quotient * y.signed
-
-
-def _compare(x: "Word", y: "Word", predicate: str) -> Any:
-    relation = getattr(operator, predicate[-2:])
-    return relation(x.signed, y.signed) if predicate[0] == "s" else relation(x, y)
-
-
 def _truncate(x: "Word", *, shape: Shape) -> Any:
     bits = shape.type.element.bits
-    lost = {"nuw": x >> bits, "nsw": x.signed != _low_signed(x, bits)}
+    lost = {"nuw": x >> bits, "nsw": x.signed != low_signed(x, bits)}
     return POISON if any(map(lost.get, shape.flags)) else x
 
 
@@ -99,7 +61,7 @@ G_ADD = lanewise(
     COMMUTES,
     meaning=operator.add,
     spread=Spread.CARRIES,
-    promises=_no_wrap(operator.add),
+    promises=no_wrap(operator.add),
 )
 G_SUB = lanewise(
     "G_SUB",
@@ -107,7 +69,7 @@ G_SUB = lanewise(
     "The difference, wrapping.",
     meaning=operator.sub,
     spread=Spread.CARRIES,
-    promises=_no_wrap(operator.sub),
+    promises=no_wrap(operator.sub),
 )
 G_MUL = lanewise(
     "G_MUL",
@@ -116,7 +78,7 @@ G_MUL = lanewise(
     COMMUTES,
     meaning=operator.mul,
     spread=Spread.MULTIPLIES,
-    promises=_no_wrap(operator.mul),
+    promises=no_wrap(operator.mul),
 )
 G_UMULH = lanewise(
     "G_UMULH",
@@ -136,7 +98,7 @@ G_UDIV = lanewise(
     "G_UDIV",
     "I = I, I",
     "The unsigned quotient.",
-    meaning=lambda x, y: _unsigned_division(x, y)[0],
+    meaning=lambda x, y: divide_unsigned(x, y)[0],
     spread=Spread.DIVIDES,
     promises={"exact": lambda x, y: x % y == 0},
 )
@@ -144,7 +106,7 @@ G_SDIV = lanewise(
     "G_SDIV",
     "I = I, I",
     "The signed quotient, rounded toward zero.",
-    meaning=lambda x, y: _signed_division(x, y)[0],
+    meaning=lambda x, y: divide_signed(x, y)[0],
     spread=Spread.DIVIDES,
     promises={"exact": lambda x, y: x.signed % y.signed == 0},
 )
@@ -152,28 +114,28 @@ G_UREM = lanewise(
     "G_UREM",
     "I = I, I",
     "The unsigned remainder.",
-    meaning=lambda x, y: _unsigned_division(x, y)[1],
+    meaning=lambda x, y: divide_unsigned(x, y)[1],
     spread=Spread.DIVIDES,
 )
 G_SREM = lanewise(
     "G_SREM",
     "I = I, I",
     "The remainder, with the dividend's sign.",
-    meaning=lambda x, y: _signed_division(x, y)[1],
+    meaning=lambda x, y: divide_signed(x, y)[1],
     spread=Spread.DIVIDES,
 )
 G_UDIVREM = lanewise(
     "G_UDIVREM",
     "I, I = I, I",
     "The unsigned quotient and remainder.",
-    meaning=_unsigned_division,
+    meaning=divide_unsigned,
     spread=Spread.DIVIDES,
 )
 G_SDIVREM = lanewise(
     "G_SDIVREM",
     "I, I = I, I",
     "The signed quotient and remainder.",
-    meaning=_signed_division,
+    meaning=divide_signed,
     spread=Spread.DIVIDES,
 )
 G_ABS = lanewise(
@@ -224,64 +186,64 @@ G_UADDO = lanewise(
     "I, B = I, I",
     "The sum and its carry.",
     COMMUTES,
-    meaning=lambda x, y: _unsigned(x + y, x.bits),
+    meaning=lambda x, y: check_unsigned(x + y, x.bits),
 )
 G_SADDO = lanewise(
     "G_SADDO",
     "I, B = I, I",
     "The sum, and whether it overflows.",
     COMMUTES,
-    meaning=lambda x, y: _signed(x.signed + y.signed, x.bits),
+    meaning=lambda x, y: check_signed(x.signed + y.signed, x.bits),
 )
 G_USUBO = lanewise(
     "G_USUBO",
     "I, B = I, I",
     "The difference and its borrow.",
-    meaning=lambda x, y: _unsigned(x - y, x.bits),
+    meaning=lambda x, y: check_unsigned(x - y, x.bits),
 )
 G_SSUBO = lanewise(
     "G_SSUBO",
     "I, B = I, I",
     "The difference, and whether it overflows.",
-    meaning=lambda x, y: _signed(x.signed - y.signed, x.bits),
+    meaning=lambda x, y: check_signed(x.signed - y.signed, x.bits),
 )
 G_UMULO = lanewise(
     "G_UMULO",
     "I, B = I, I",
     "The product, and whether it wraps.",
     COMMUTES,
-    meaning=lambda x, y: _unsigned(x * y, x.bits),
+    meaning=lambda x, y: check_unsigned(x * y, x.bits),
 )
 G_SMULO = lanewise(
     "G_SMULO",
     "I, B = I, I",
     "The product, and whether it overflows.",
     COMMUTES,
-    meaning=lambda x, y: _signed(x.signed * y.signed, x.bits),
+    meaning=lambda x, y: check_signed(x.signed * y.signed, x.bits),
 )
 G_UADDE = lanewise(
     "G_UADDE",
     "I, B = I, I, B",
     "The sum with a carry in, and its carry.",
-    meaning=lambda x, y, carry: _unsigned(x + y + carry, x.bits),
+    meaning=lambda x, y, carry: check_unsigned(x + y + carry, x.bits),
 )
 G_SADDE = lanewise(
     "G_SADDE",
     "I, B = I, I, B",
     "The sum with a carry in, and its overflow.",
-    meaning=lambda x, y, carry: _signed(x.signed + y.signed + carry, x.bits),
+    meaning=lambda x, y, carry: check_signed(x.signed + y.signed + carry, x.bits),
 )
 G_USUBE = lanewise(
     "G_USUBE",
     "I, B = I, I, B",
     "The difference with a borrow in, and its borrow.",
-    meaning=lambda x, y, borrow: _unsigned(x - y - borrow, x.bits),
+    meaning=lambda x, y, borrow: check_unsigned(x - y - borrow, x.bits),
 )
 G_SSUBE = lanewise(
     "G_SSUBE",
     "I, B = I, I, B",
     "The difference less a borrow, and its overflow.",
-    meaning=lambda x, y, borrow: _signed(x.signed - y.signed - borrow, x.bits),
+    meaning=lambda x, y, borrow: check_signed(x.signed - y.signed - borrow, x.bits),
 )
 G_UADDSAT = lanewise(
     "G_UADDSAT",
@@ -350,7 +312,7 @@ G_SHL = lanewise(
     spread=Spread.MOVES,
     promises={
         "nuw": lambda x, n: n < x.bits and not x << n >> x.bits,
-        "nsw": lambda x, n: n < x.bits and not _signed(x.signed << n, x.bits)[1],
+        "nsw": lambda x, n: n < x.bits and not check_signed(x.signed << n, x.bits)[1],
     },
 )
 G_LSHR = lanewise(
@@ -408,7 +370,7 @@ G_SBFX = lanewise(
     "G_SBFX",
     "I = I, J, J",
     "The field at an offset, of a width, sign-extended.",
-    meaning=lambda x, at, n: _low_signed(x >> at, n) if at < x.bits >= at + n else POISON,
+    meaning=lambda x, at, n: low_signed(x >> at, n) if at < x.bits >= at + n else POISON,
     spread=Spread.MOVES,
 )
 G_CTLZ = lanewise(
@@ -461,7 +423,7 @@ G_ICMP = lanewise(
     "B = N, N",
     "Compares integers or pointers.",
     attributes=("intpred",),
-    meaning=_compare,
+    meaning=compare,
     spread=Spread.COMPARES,
     promises={"samesign": lambda x, y: (x.signed < 0) == (y.signed < 0)},
 )
@@ -514,6 +476,6 @@ G_SEXT_INREG = lanewise(
     "Sign-extends so many low bits.",
     attributes=("integer",),
     check=_field_fits,
-    meaning=_low_signed,
+    meaning=low_signed,
     spread=Spread.MOVES,
 )
