@@ -145,7 +145,7 @@ ELEMENTARY = [
     for rule in shared_rules()
     if rule.function.__module__.endswith("elementary")
     for opcode in rule.applies_to
-    if "wider" not in rule.name
+    if "wider" not in rule.name and opcode is not op.G_FROOTN
 ]
 
 

@@ -76,6 +76,15 @@ def base_name(name: str) -> str:
 
 
 def translate(b: Builder, call: Call) -> list[Value]:
+    """The opcodes' own forms check the arguments' types."""
+    start = len(b.instructions)
+    results = _translate_by_name(b, call)
+    for inst in b.instructions[start:]:
+        inst.opcode.verify(inst.shape)
+    return results
+
+
+def _translate_by_name(b: Builder, call: Call) -> list[Value]:
     name = base_name(call.name)
     if name in OPCODE_OF:
         return call.as_opcode(b, OPCODE_OF[name])

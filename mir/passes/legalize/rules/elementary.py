@@ -75,6 +75,20 @@ def power_of_magnitude(b: Builder, x: Value, power: Value) -> Value:
     return b.select(b.resize(x.type.with_bits(1), power), b.fcopysign(result, x), result)
 
 
+@narrowing(op.G_FROOTN)
+@within_ulps(4)
+def root_in_two_steps(b: Builder, x: Value, degree: Value) -> Value:
+    """A root of a degree that fits has the right sign, and a power of it the right size."""
+    limit, type = 1 << b.goal.bits - 2, x.type
+    clamped = b.trunc(b.goal, b.smax(b.smin(degree, limit), -limit))
+    clamped = b.or_(clamped, b.and_(b.trunc(b.goal, degree), 1))
+    root = b.frootn(x, clamped)
+    if type.bits == 16:  # a half cannot tell such degrees apart
+        return root
+    share = b.fmaxnum(b.fdiv(b.sitofp(type, clamped), b.sitofp(type, degree)), 2.0**-64)
+    return b.fcopysign(b.fpow(b.fabs(root), share), root)
+
+
 @lowering(op.G_FTAN)
 @within_ulps(3)
 def sine_over_cosine(b: Builder, x: Value) -> Value:
