@@ -10,10 +10,7 @@ from mir.ir.opcode import LANEWISE, OPCODES
 from mir.ir.values import Value
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
 from mir.passes.legalize.formats import format_of
-from mir.passes.legalize.registry import (
-    lowering,
-    widening,
-)
+from mir.passes.legalize.registry import lowering, narrowing, widening
 from mir.rewrite.rewriter import within_ulps
 
 APPROXIMATED = [each for each in OPCODES.values() if each.approximate and each.traits & LANEWISE]
