@@ -29,13 +29,12 @@ PASSES = {
     "inline-all": "mir.passes.inline:inline_everything",
     "promote-stack": "mir.passes.promote_stack:promote_stack",
     "promote-pointer-arrays": "mir.passes.pointer_arrays:promote_pointer_arrays",
+    "simplify": "mir.passes.simplify:simplify",
     "simplify-cfg": "mir.passes.simplify_cfg:simplify_cfg",
-    "fold-branches": "mir.passes.simplify_cfg.branches:fold_branches",
     "cse": "mir.passes.cse:remove_common_subexpressions",
     "dce": "mir.passes.dce:remove_dead_code",
     "remove-unused": "mir.passes.entry:remove_unused_symbols",
 }
-MOST_COMBINE_ROUNDS = 4
 
 
 def find_pass(name: str) -> Pass:
@@ -61,30 +60,18 @@ def shared_stages(module: Module, can_call: bool = True) -> dict[str, list[Pass]
     if not module.options.optimize:
         return {"prepare": [remove_unused] if can_call else prepare, "combine": []}
     prepare.append(_where(ALLOCATES, "copy-propagate-arrays"))
-    finish = map(find_pass, ("cse", "dce", "simplify-cfg", "remove-unused"))
-    return {"prepare": prepare, "combine": [_combine_and_follow_up, *finish]}
+    return {"prepare": prepare, "combine": [find_pass("simplify"), remove_unused]}
 
 
 def _where(traits: int, name: str) -> Pass:
     """A pass that is imported and run only if some instruction has one of the traits."""
 
     def run(module: Module) -> None:
-        if any(module.code.has(inst, traits) for inst in module.code.first_uses()):
+        if module.code.has_any(traits):
             find_pass(name)(module)
             _check_pass(module, name)
 
     return run
-
-
-def _combine_and_follow_up(module: Module) -> None:
-    """Combining can decide a branch or fix an address, and either gives more to combine."""
-    for _ in range(MOST_COMBINE_ROUNDS):
-        find_pass("combine")(module)
-        combined = module.code
-        find_pass("fold-branches")(module)
-        _where(ALLOCATES, "promote-stack")(module)
-        if module.code is combined:
-            return
 
 
 def compile(module: Module, target: str | None = None, **options: Any) -> bytes:

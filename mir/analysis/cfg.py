@@ -1,5 +1,7 @@
 """The control-flow graphs of all functions at once. Blocks are numbered from 1, in code order."""
 
+from collections.abc import Iterable
+
 from mir.ir.code import Code
 from mir.ir.opcode import IS_FUNCTION, IS_LABEL, TERMINATOR
 from mir.jit import Column, Table, column, hot_loop, zeros
@@ -39,6 +41,11 @@ class FlowGraph(Table):
 
     def is_entry(self, block: int) -> bool:
         return self.entry[block] == block
+
+    def function_names(self, blocks: Iterable[int]) -> set[str]:
+        """Of the functions that these blocks are in."""
+        entries = {self.entry[block] for block in blocks}
+        return {self.code.function_name(self.start[entry] - 1) for entry in entries}
 
     def reverse_postorder(self) -> Column:
         """The reachable blocks, function by function. Each comes after its dominators."""

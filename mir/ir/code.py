@@ -111,6 +111,10 @@ class Code(Table):
         """The name in a FUNCTION, a CALL or a G_GLOBAL_VALUE."""
         return self.constants[-self.operand(inst, 0)].symbol
 
+    def has_any(self, traits: int) -> bool:
+        """Whether some instruction has any of the traits."""
+        return any(self.has(inst, traits) for inst in self.first_uses())
+
     def first_uses(self) -> list[int]:
         """The first instruction of each shape, which is all that Python has to look at."""
         found = column()

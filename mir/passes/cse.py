@@ -92,10 +92,11 @@ class _Known(Table):
         return renamed(self.renames, self.code.values[at])
 
     def hash(self, inst: int) -> int:
-        """A sum, so that the operands' order does not matter."""
+        """A sum of squares, so that the operands' order does not matter but their values do."""
         total = 31 * self.operation(inst) + self.context[inst]
         for at in range(self.first_key(inst), self.code.first[inst + 1]):
-            total += scramble(self.value(at) & HASH_MASK)
+            part = scramble(self.value(at) & HASH_MASK)
+            total += part * part >> 16 & HASH_MASK
         return scramble(total & HASH_MASK)
 
     def are_same(self, old: int, new: int) -> bool:

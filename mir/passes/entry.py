@@ -4,9 +4,8 @@ import attrs
 
 from mir.analysis.references import reachable, references
 from mir.errors import did_you_mean
-from mir.ir.code import Code
 from mir.ir.module import Function, Global, Module, is_internal
-from mir.jit import Column, column, hot_loop
+from mir.ir.subsets import only_functions
 from mir.options import spell_option
 
 
@@ -55,18 +54,8 @@ def is_root(symbol: Function | Global) -> bool:
 
 
 def _keep(module: Module, roots: list[str]) -> None:
-    kept, code = set(reachable(references(module), roots)), module.code
+    kept = set(reachable(references(module), roots))
     if any(each.is_defined and name not in kept for name, each in module.functions.items()):
-        module.code, starts = code.successor(), code.function_starts()
-        is_kept = column(code.function_name(start) in kept for start in starts[:-1])
-        _copy_functions(code, starts, is_kept, module.code)
+        module.code = only_functions(module.code, kept)
     module.functions = {name: each for name, each in module.functions.items() if name in kept}
     module.globals = {name: each for name, each in module.globals.items() if name in kept}
-
-
-@hot_loop
-def _copy_functions(code: Code, starts: Column, is_kept: Column, out: Code) -> None:
-    for index in range(len(is_kept)):
-        if is_kept[index]:
-            for inst in range(starts[index], starts[index + 1]):
-                code.copy_to(out, inst)

@@ -10,7 +10,7 @@ from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.code import Code
 from mir.ir.module import Module
-from mir.ir.opcode import IS_LABEL
+from mir.ir.opcode import ALLOCATES, IS_LABEL
 from mir.ir.shapes import Shape
 from mir.ir.types import LABEL
 from mir.ir.values import UNDEF, Register, Value, splat
@@ -27,18 +27,22 @@ ERASED = -1  # in place of a template
 
 def promote_stack(module: Module) -> None:
     for _ in range(MOST_ROUNDS):
-        pointers = Pointers(module)
-        pieces = cut_objects(module, pointers)
-        if pieces is None:
+        if not promote_objects(module) or not module.code.has_any(ALLOCATES):
             return
-        promoter = _Promoter(module, pieces)
-        _list_events(promoter)
-        promoter.variables.solve()
-        promoter.stamper.renames = promoter.variables.renames
-        _rewrite(promoter)
-        module.code = promoter.stamper.finish() if promoter.has_stamped else promoter.out
-        if pieces.start.count(0) == 1:  # no object is left
-            return
+
+
+def promote_objects(module: Module) -> set[str]:
+    """One round. Returns the functions that changed."""
+    pieces = cut_objects(module, Pointers(module))
+    if pieces is None:
+        return set()
+    promoter = _Promoter(module, pieces)
+    _list_events(promoter)
+    promoter.variables.solve()
+    promoter.stamper.renames = promoter.variables.renames
+    _rewrite(promoter)
+    module.code = promoter.stamper.finish() if promoter.has_stamped else promoter.out
+    return promoter.variables.graph.function_names(promoter.changed)
 
 
 class _Promoter(Table):
@@ -55,6 +59,7 @@ class _Promoter(Table):
     undefined: Column  # by kind
     phi_shape: Column
     has_stamped: int
+    changed: Column  # the entry blocks that lost an object
 
     def __init__(self, module: Module, pieces: Pieces) -> None:
         self.module, self.pieces, self.pointers = module, pieces, pieces.pointers
@@ -68,6 +73,7 @@ class _Promoter(Table):
         self.template, self.first_register, self.register_count = (
             zeros(code.length()) for _ in range(3)
         )
+        self.changed = column()
         self.undefined, self.phi_shape = column((0,)), column((0,))
         for type in pieces.types:
             self.undefined.append(code.constants.operand(splat(type, UNDEF)))
@@ -188,7 +194,10 @@ def _rewrite(promoter: _Promoter) -> None:
                 stamper.bound.append(promoter.first_register[inst] + piece)
             stamper.stamp(template, code.origin[inst])
             promoter.has_stamped = 1
-        elif template != ERASED and not promoter.is_promoted_address(inst):
+        elif promoter.is_promoted_address(inst):
+            if code.has(inst, ALLOCATES):
+                promoter.changed.append(block)
+        elif template != ERASED:
             copy_renamed(code, inst, stamper.renames, promoter.out)
             if code.has(inst, IS_LABEL):
                 block += 1

@@ -7,16 +7,16 @@ from mir.analysis.cfg import FlowGraph
 from mir.ir.code import Code
 from mir.ir.module import Module
 from mir.ir.opcode import IS_PHI
-from mir.jit import Column, Table, hot_loop, zeros
+from mir.jit import Column, Table, column, hot_loop, zeros
 
 
-def remove_blocks(module: Module, graph: FlowGraph) -> bool:
-    """Returns whether a branch is left with only one place to go."""
+def remove_blocks(module: Module, graph: FlowGraph) -> set[str]:
+    """Returns the functions in which a branch is left with only one place to go."""
     runs = _Runs(graph)
     if _find_runs(runs) + _find_detours(runs, zeros(graph.count())):
         module.code = graph.code.successor()
         _copy_runs(runs, module.code)
-    return runs.idle_branches > 0
+    return graph.function_names(runs.undecided)
 
 
 class _Runs(Table):
@@ -26,11 +26,11 @@ class _Runs(Table):
     following: Column  # by block: the next of its run
     jumps_to: Column  # by run: where it goes, if it does nothing else
     skip_to: Column  # by run: where branches to it go instead
-    idle_branches: int
+    undecided: Column  # the blocks whose branches now go one way, but still test a condition
 
     def __init__(self, graph: FlowGraph) -> None:
         self.graph, self.code = graph, graph.code
-        self.idle_branches = 0
+        self.undecided = column()
         self.run, self.following, self.jumps_to, self.skip_to = (
             zeros(graph.count()) for _ in range(4)
         )
@@ -70,7 +70,8 @@ class _Runs(Table):
             out.add(self.graph.label(self.source(run) if self.skip_to[run] else run))
         out.finish(code.shape[phi], code.origin[phi])
 
-    def copy_terminator(self, inst: int, out: Code) -> None:
+    def copy_terminator(self, block: int, out: Code) -> None:
+        inst = self.graph.terminator(block)
         first = labels = agreeing = 0
         for at in self.code.span(inst):
             value = self.code.values[at]
@@ -80,7 +81,8 @@ class _Runs(Table):
                 first = first or value
                 labels, agreeing = labels + 1, agreeing + (value == first)
             out.add(value)
-        self.idle_branches += 1 < labels == agreeing
+        if 1 < labels == agreeing:
+            self.undecided.append(block)
         out.finish(self.code.shape[inst], self.code.origin[inst])
 
 
@@ -129,5 +131,5 @@ def _copy_runs(runs: _Runs, out: Code) -> None:
                 else:
                     code.copy_to(out, inst)
             if not runs.following[block]:
-                runs.copy_terminator(graph.terminator(block), out)
+                runs.copy_terminator(block, out)
             block = runs.following[block]

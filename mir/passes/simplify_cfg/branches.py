@@ -11,22 +11,21 @@ from mir.ir.module import Module
 from mir.ir.opcode import IS_PHI
 from mir.ir.shapes import Shape
 from mir.ir.types import LABEL
-from mir.jit import Column, Table, hot_loop, zeros
-from mir.passes.dce import remove_dead_code
+from mir.jit import Column, Table, column, hot_loop, zeros
 from mir.rewrite.arrange import arrange
 from mir.rewrite.renames import copy_renamed, renamed
 
 
-def fold_branches(module: Module, graph: FlowGraph | None = None) -> None:
-    folder = _Folder(graph or FlowGraph(module.code))
+def fold_branches(module: Module, graph: FlowGraph) -> set[str]:
+    """Returns the functions in which a phi became a constant, which may decide more."""
+    folder = _Folder(graph)
     _decide(folder)
-    if not folder.branches and not folder.phis:
-        return
-    module.code = folder.out
-    _copy_folded(folder)
-    if folder.branches:
-        arrange(module)
-        remove_dead_code(module)  # a condition that is gone may leave its block empty
+    if folder.branches or folder.phis:
+        module.code = folder.out
+        _copy_folded(folder)
+        if folder.is_in_doubt:
+            arrange(module)
+    return graph.function_names(folder.with_constants)
 
 
 class _Folder(Table):
@@ -38,6 +37,8 @@ class _Folder(Table):
     only_target: Column  # by block: the label that its branch is known to take
     branches: int  # how many were folded
     phis: int
+    with_constants: Column  # the blocks in which a phi became a constant
+    is_in_doubt: int  # whether some block is now entered only from later ones, if at all
     jump_shape: int
     copy: int  # opcodes
     branch: int
@@ -47,7 +48,8 @@ class _Folder(Table):
         self.graph, self.code, self.out = graph, graph.code, graph.code.successor()
         self.renames = zeros(self.code.registers)
         self.is_reached, self.only_target = zeros(graph.count()), zeros(graph.count())
-        self.branches = self.phis = 0
+        self.branches = self.phis = self.is_in_doubt = 0
+        self.with_constants = column()
         self.jump_shape = self.code.shapes.id(Shape(op.G_BR, (), (LABEL,)))
         opcodes = (op.COPY, op.G_BRCOND, op.G_SWITCH)
         self.copy, self.branch, self.switch = map(self.code.shapes.opcodes.id, opcodes)
@@ -56,6 +58,13 @@ class _Folder(Table):
         """A source that comes later is taken to be reached until it is decided."""
         target = self.only_target[source]
         return self.is_reached[source] != 0 and (not target or target == self.graph.label(block))
+
+    def first_source(self, block: int) -> int:
+        predecessors = self.graph.predecessors
+        for at in predecessors.span(block):
+            if self.may_go(predecessors.items[at], block):
+                return predecessors.items[at]
+        return 0
 
     def fold_phi(self, phi: int, block: int) -> None:
         code, only = self.code, 0
@@ -69,6 +78,8 @@ class _Folder(Table):
                 only = value
         self.renames[code.result(phi)] = only
         self.phis += only != 0
+        if only < 0:
+            self.with_constants.append(block)
 
     def decide(self, branch: int) -> int:
         """The one label that a G_BRCOND or a G_SWITCH can go to, else 0."""
@@ -104,12 +115,12 @@ def _decide(folder: _Folder) -> None:
     for block in range(1, graph.count()):
         folder.is_reached[block] = 1
     for block in range(1, graph.count()):
-        is_reached = graph.is_entry(block)
-        for at in graph.predecessors.span(block):
-            is_reached = is_reached or folder.may_go(graph.predecessors.items[at], block)
-        folder.is_reached[block] = is_reached
-        if not is_reached:
-            continue
+        if not graph.is_entry(block):
+            source = folder.first_source(block)
+            folder.is_in_doubt |= source >= block
+            if not source:
+                folder.is_reached[block] = 0
+                continue
         for inst in graph.contents(block):
             opcode = code.opcode(inst)
             if code.has(inst, IS_PHI):
@@ -124,9 +135,10 @@ def _decide(folder: _Folder) -> None:
 
 @hot_loop
 def _copy_folded(folder: _Folder) -> None:
-    """Blocks that are no longer reached are left for `arrange` to drop."""
     graph, code, out = folder.graph, folder.code, folder.out
     for block in range(1, graph.count()):
+        if not folder.is_reached[block]:
+            continue
         for inst in range(graph.start[block] - graph.is_entry(block), graph.end[block]):
             if len(code.result_span(inst)) and folder.renames[code.result(inst)]:
                 continue
