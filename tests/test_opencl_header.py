@@ -33,6 +33,7 @@ def clang(source, triple, *options):
 
 
 def wrapper(index, result, name, parameters):
+    parameters = re.sub(r"size_t\[\d\]", "private size_t *", parameters)
     types = [re.sub(r"\b(\w+)$", drop_name, each.strip()) for each in parameters.split(",")]
     types = [type for type in types if type not in ("void", "")]
     arguments = [f"a{at}" for at in range(len(types))]

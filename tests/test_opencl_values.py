@@ -183,7 +183,7 @@ MATH_CASES = [
     *cases("{}(a)", "cospi exp exp2 exp10 expm1 log log2 log10 log1p rsqrt sqrt sin sinh", ulps=6),
     *cases("{}(a)", "sinpi tan tanh tanpi degrees radians", ulps=6),
     *cases("{}(a)", "erf erfc tgamma", ulps=16),
-    Case("lgamma(a)", ulps=64),
+    Case("lgamma(a)", ulps=1024),  # OpenCL gives it no bound
     *cases("{}(a, b)", "atan2 atan2pi hypot pow powr", ulps=16),
     *cases("{}(a, (N)((int)i - 16))", "pown rootn ldexp", ulps=16),
     *cases("{}(a, &t)", "fract modf"),

@@ -114,6 +114,12 @@ def _gives_lane(shape: Shape) -> str | None:
     return None if fits else f"takes a vector and gives a lane, not {whole} and {shape.type}"
 
 
+def _has_degree(shape: Shape) -> str | None:
+    x, degree = shape.operands
+    fits = degree.lanes == x.lanes and degree.element.bits <= 32
+    return None if fits else "needs a degree of at most 32 bits for each lane"
+
+
 def _unpacks(shape: Shape) -> str | None:
     return widens(shape) if shape.operands[0].element.bits == 16 else "takes 16 bits a lane"
 
@@ -126,7 +132,14 @@ G_FRSQRT = _function(
     "G_FRSQRT", "F = F", "1 over the square root.", lambda x: ieee.divide(1, math.sqrt(x))
 )
 G_FCBRT = _function("G_FCBRT", "F = F", "The cube root.", math.cbrt)
-G_FROOTN = _function("G_FROOTN", "F = F, I", "The root of an integer degree.", _root)
+G_FROOTN = lanewise(
+    "G_FROOTN",
+    "F = F, I",
+    "The root of an integer degree.",
+    check=_has_degree,
+    meaning=_root,
+    approximate=True,
+)
 G_FPOWR = _function("G_FPOWR", "F = F, F", "exp(y * log(x)), so NaN for x < 0.", _positive_power)
 G_FHYPOT = _function("G_FHYPOT", "F = F, F", "The length of (x, y).", math.hypot)
 G_FEXPM1 = _function("G_FEXPM1", "F = F", "exp(x) - 1, accurate near 0.", math.expm1)

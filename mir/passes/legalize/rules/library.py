@@ -5,7 +5,6 @@ Each is exact, or adds a few units in the last place to the error of the functio
 
 import math
 
-from mir.errors import Refusal
 from mir.ir import ieee
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
@@ -67,8 +66,6 @@ def power_of_positive(b: Builder, x: Value, y: Value) -> Value:
 @within_ulps(8)
 def root_as_power(b: Builder, x: Value, degree: Value) -> Value:
     """Dividing the exponent first keeps the rounding of 1 / n from being magnified."""
-    if degree.type.element.bits > s32.bits:
-        raise Refusal(f"cannot take a root to a degree of {degree.type}")
     degree = b.freeze(b.resize(x.type.with_element(s32), degree, op.G_SEXT))
     if x.type.element.bits == 16:  # too narrow to hold the degree
         return b.fptrunc(x.type, root_as_power(b, b.fpext(degree.type, x), degree))

@@ -55,11 +55,12 @@ def integer_exponent(b: SelectionBuilder, x: Value) -> Value:
 
 @selector.rule(op.G_FREMQUO)
 def remainder_and_quotient(b: SelectionBuilder, x: Value, y: Value) -> list[Value]:
-    """The library stores the quotient through a pointer."""
+    """The library stores the quotient through a pointer, perhaps with more of its bits."""
     type = x.type.with_element(i32)
     quotient = _temporary(b, type)
     remainder = b.opencl("remquo", x.type, x, y, quotient)
-    return [remainder, b.convert(b.shape.results[1], b.OpLoad(type, quotient), signed=True)]
+    low = b.OpSRem(type, b.OpLoad(type, quotient), b.constant(type, 1 << op.QUOTIENT_BITS))
+    return [remainder, b.convert(b.shape.results[1], low, signed=True)]
 
 
 @selector.rule(op.G_FDOT)
