@@ -8,7 +8,7 @@ from mir.ir import opcodes as op
 from mir.ir.code import Code
 from mir.ir.context import IS_SMALL
 from mir.ir.module import Module
-from mir.ir.opcode import IS_FUNCTION, IS_LABEL, IS_PHI
+from mir.ir.opcode import IS_FUNCTION, IS_LABEL, IS_PHI, TERMINATOR
 from mir.ir.shapes import NO_FLAGS, Shape
 from mir.ir.types import s32, s64
 from mir.ir.values import splat
@@ -45,6 +45,9 @@ ROLES = {
     op.G_ASHR: (SHIFTS_RIGHT, SIGNED),
     op.G_LSHR: (SHIFTS_RIGHT, UNSIGNED),
 }
+# How a loop may test its counter.
+BELOW, LESS, DIFFERS, EQUALS = 1, 2, 3, 4
+TESTS = {"ult": BELOW, "slt": LESS, "ne": DIFFERS, "eq": EQUALS}
 RENAMES = -1  # in place of a narrow shape
 
 
@@ -80,6 +83,9 @@ class _Narrower(Table):
     role: Column  # by shape
     extension: Column  # by shape
     narrow_shape: Column  # by shape
+    test: Column  # by shape
+    definition: Column  # by register
+    last: Column  # by label: the block's terminator
     known: Column  # by register
     can_narrow: Column  # by instruction
     is_wide: Column  # by register: whether something reads all of it
@@ -89,6 +95,8 @@ class _Narrower(Table):
     constant_high: Column
     amounts: Column  # the constants 0 to 31
     wide: int  # the type
+    add: int  # opcodes
+    branch: int
     shift_left: int  # shapes
     cut: int
 
@@ -97,6 +105,9 @@ class _Narrower(Table):
         self.stamper = Stamper(Templates(context), code.successor())
         self.role, self.extension, self.narrow_shape = (zeros(len(shapes)) for _ in range(3))
         self.known, self.is_wide, self.half = (zeros(code.registers) for _ in range(3))
+        self.test, self.last = zeros(len(shapes)), zeros(code.registers)
+        self.definition = definitions(code)
+        self.add, self.branch = shapes.opcodes.id(op.G_ADD), shapes.opcodes.id(op.G_BRCOND)
         self.can_narrow = zeros(code.length())
         self.constant_known, self.constant_low, self.constant_high = (column() for _ in range(3))
         self.amounts = column(code.constants.operand(splat(s32, each)) for each in range(32))
@@ -106,6 +117,8 @@ class _Narrower(Table):
         for inst in code.first_uses():
             number = code.shape[inst]
             self.role[number], self.extension[number] = role, _ = _role(shapes[number])
+            if role and shapes[number].opcode is op.G_ICMP:
+                self.test[number] = TESTS.get(shapes[number].predicate, 0)
             if role:
                 narrow = _narrowed(shapes[number])
                 is_copy = role in (EXTENDS, TRUNCATES) and narrow.results == narrow.operands
@@ -133,10 +146,49 @@ class _Narrower(Table):
         is_usable = constants.has(value, IS_SMALL) and 0 <= constants.small[-value] < 64
         return constants.small[-value] if is_usable else -1
 
-    def study(self, inst: int) -> int:
+    def study_counter(self, phi: int, header: int) -> int:
+        """What the loop's test says of a phi whose second value is itself plus a constant.
+
+        LLVM widens `int` counters that index memory. Counting by 1 from a small constant towards a
+        bound that it has already passed would take a billion trips to tell the difference.
+        """
+        code, constants = self.code, self.code.constants
+        counter, following = code.result(phi), code.operand(phi, 2)
+        start, latch = code.operand(phi, 0), code.operand(phi, 3)
+        if following < 0 or (start > 0 and self.definition[start] > phi):
+            start, following, latch = following, start, code.operand(phi, 1)
+        add, branch = self.definition[max(following, 0)], self.last[latch]
+        if code.opcode(add) != self.add or code.operand(add, 0) != counter:
+            return 0
+        if code.opcode(branch) != self.branch or code.operand(branch, 0) < 0:
+            return 0
+        compare = self.definition[code.operand(branch, 0)]
+        test = self.test[code.shape[compare]]
+        if not test or not constants.has(code.operand(add, 1), IS_SMALL):
+            return 0
+        if code.operand(branch, 1 if test == EQUALS else 2) == header:
+            return 0
+        step, tested = constants.small[-code.operand(add, 1)], code.operand(compare, 0)
+        bound, is_small = self.known_of(code.operand(compare, 1)), constants.has(start, IS_SMALL)
+        if test >= DIFFERS and is_small and step * step == 1 and tested in (counter, following):
+            counts_up = step == 1 and constants.small[-start] >= 0
+            known = bound & (EITHER if counts_up else SIGNED)
+            self.known[following] = known if tested == following else 0
+            return known
+        needed = SIGNED if test == LESS else EITHER
+        if test > LESS or tested != following or step < 1 or bound & needed != needed:
+            return 0
+        if self.known_of(start) & EITHER != EITHER:
+            return 0
+        self.known[following] = EITHER if is_small and step == 1 else UNSIGNED
+        return EITHER
+
+    def study(self, inst: int, block: int) -> int:
         """What is known of the result, or -1 if the instruction cannot be narrowed."""
         code = self.code
         role, extension = self.role[code.shape[inst]], self.extension[code.shape[inst]]
+        if code.has(inst, IS_PHI) and len(code.incoming_span(inst)) == 2:
+            return self.study_counter(inst, block)
         if role <= TRUNCATES:
             return extension
         x, y = (
@@ -144,7 +196,7 @@ class _Narrower(Table):
             self.known_of(code.values[code.first[inst + 1] - 1]),
         )
         if role == ADDS:
-            return x & y & UPPER
+            return x & y & UPPER | self.known[code.result(inst)]  # a counter's is known already
         if role == MULTIPLIES:
             return (x | y) & UPPER
         if role == MASKS:
@@ -219,16 +271,28 @@ def narrow(module: Module) -> None:
     code = module.code
     narrower = _Narrower(code)
     if any(narrower.role):
-        _find_wide(narrower, definitions(code), column())
+        _find_terminators(code, narrower.last)
+        _find_wide(narrower, column())
         _narrow_all(narrower, column())
         module.code = narrower.stamper.finish()
 
 
 @hot_loop
-def _find_wide(narrower: _Narrower, definition: Column, pending: Column) -> None:
-    code = narrower.code
+def _find_terminators(code: Code, last: Column) -> None:
+    block = 0
     for inst in range(code.length()):
-        known = narrower.study(inst) if narrower.role[code.shape[inst]] else -1
+        if code.has(inst, IS_LABEL):
+            block = code.result(inst)
+        elif code.has(inst, TERMINATOR):
+            last[block] = inst
+
+
+@hot_loop
+def _find_wide(narrower: _Narrower, pending: Column) -> None:
+    code, block = narrower.code, 0
+    for inst in range(code.length()):
+        block = code.result(inst) if code.has(inst, IS_LABEL) else block
+        known = narrower.study(inst, block) if narrower.role[code.shape[inst]] else -1
         if known >= 0:
             narrower.can_narrow[inst], narrower.known[code.result(inst)] = 1, known
             continue
@@ -243,7 +307,7 @@ def _find_wide(narrower: _Narrower, definition: Column, pending: Column) -> None
                     and not narrower.is_wide[value]
                 ):
                     narrower.is_wide[value] = 1
-                    pending.append(definition[value])
+                    pending.append(narrower.definition[value])
 
 
 @hot_loop

@@ -33,14 +33,16 @@ from mir.tables import Lists, Memo, Registry, get, put
 NULL, BETWEEN_WORDS, DIVERGENT, FROM_HOST, FROM_INTEGER = range(-1, -6, -1)
 
 # How facts pass through an instruction.
-MIXES, STOPS, MOVES, LOADS, STORES, UPDATES, STACK, GLOBAL, RARE = range(9)
+MIXES, STOPS, MOVES, MOVES_BY_WORDS, MOVES_BY_BYTES = range(5)
+LOADS, STORES, UPDATES, STACK, GLOBAL, RARE = range(5, 11)
 ROLES = {
     **dict.fromkeys((op.G_ICMP, op.G_FCMP, op.G_RESOURCE_SIZE, op.G_RESOURCE_MAPPED), STOPS),
     **dict.fromkeys((op.G_LOAD, op.G_ZEXTLOAD, op.G_SEXTLOAD), LOADS),
-    **dict.fromkeys((op.G_INTTOPTR, op.G_PTRMASK, op.G_PTR_INDEX, op.G_NON_UNIFORM), RARE),
+    **dict.fromkeys((op.G_INTTOPTR, op.G_NON_UNIFORM), RARE),
     **dict.fromkeys((op.G_RESOURCE, op.G_RESOURCE_COUNTER, op.G_RESOURCE_COUNT), RARE),
     **dict.fromkeys((op.G_RESOURCE_POINTER, op.G_TRY_ADDRSPACE_CAST), RARE),
     op.G_PTR_ADD: MOVES,
+    op.G_PTRMASK: MOVES_BY_BYTES,
     op.G_STORE: STORES,
     op.G_FRAME_INDEX: STACK,
     op.G_GLOBAL_VALUE: GLOBAL,
@@ -50,6 +52,12 @@ MULTIPLIES, SHIFTS = 1, 2
 
 def is_reference(type: Type) -> bool:
     return type.element.is_pointer or type.is_handle
+
+
+def _role(shape: Shape) -> int:
+    if shape.opcode is op.G_PTR_INDEX:
+        return MOVES_BY_BYTES if shape.attributes[0] % WORD else MOVES_BY_WORDS
+    return UPDATES if shape.opcode.name.startswith("G_ATOMIC") else ROLES.get(shape.opcode, MIXES)
 
 
 def _scaling(shape: Shape) -> int:
@@ -104,9 +112,7 @@ class Origins(Table):
         for inst in code.first_uses():
             number = code.shape[inst]
             shape = code.shapes[number]
-            is_atomic = shape.opcode.name.startswith("G_ATOMIC")
-            self.role[number] = UPDATES if is_atomic else ROLES.get(shape.opcode, MIXES)
-            self.scaling[number] = _scaling(shape)
+            self.role[number], self.scaling[number] = _role(shape), _scaling(shape)
             for type in filter(is_reference, shape.types):
                 self.is_reference[code.context.types.id(type)] = 1
 
@@ -192,18 +198,13 @@ class Origins(Table):
                 flat = [each.object for each in entries if not each.object.has_records]
                 if any((each.stride or 1) % WORD for each in flat):
                     members |= {BETWEEN_WORDS}
-            case op.G_RESOURCE_COUNTER if shape.attributes == ("explicit",):
+            case op.G_RESOURCE_COUNTER | op.G_RESOURCE_COUNT:
                 try:
-                    place = self.resources.number(inst, 1), self.resources.number(inst, 2)
+                    for entry in entries:
+                        self.resources.add_counter(entry, inst)
                 except Refusal as refusal:
                     raise self.refuse(inst, refusal) from None
-                self.resources.counter_bindings |= {each.number: place for each in entries}
-            case op.G_RESOURCE_COUNT:
-                for entry in entries:
-                    self.resources.add_counter(entry)
-                return 0
-            case op.G_PTRMASK | op.G_PTR_INDEX:
-                members |= {BETWEEN_WORDS}
+                members = members if shape.type.is_handle else frozenset()
         return self.set_of(members)
 
     def _converted(self, members: frozenset[int]) -> frozenset[int]:
@@ -307,8 +308,10 @@ class Origins(Table):
             if facts and role == MIXES:
                 for at in code.result_span(inst):
                     self.learn(code.values[at], facts)
-        elif role == MOVES:
-            marks = 0 if self.word_scale(code.values[first + 1]) else self.between_words
+        elif role <= MOVES_BY_BYTES:
+            marks = 0 if role == MOVES_BY_WORDS else self.between_words
+            if role == MOVES and self.word_scale(code.values[first + 1]):
+                marks = 0
             self.learn(code.result(inst), self.union(self.facts_of(inst, first), marks))
         elif role == LOADS:
             self.load(inst)

@@ -5,6 +5,7 @@ from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.code import Code
 from mir.ir.layout import Layout
+from mir.ir.shapes import Shape
 from mir.ir.types import FLOAT, Type, i8
 from mir.jit import Column, column, hot_loop
 from mir.passes.addressing.inventory import Entry, Inventory
@@ -65,9 +66,8 @@ class Resources:
         self.keeps_records, self.code = keeps_records, inventory.module.code
         self.entry_at: dict[int, Entry] = {}  # by instruction
         self.buffers: dict[str, tuple[Entry, Type]] = {}  # by the global that holds the handle
-        self.counter_bindings: dict[int, tuple[int, int]] = {}  # by the owner's number
         self._entries: dict[tuple[object, ...], Entry] = {}
-        self._implicit: list[tuple[int, Entry]] = []
+        self._implicit: list[Entry] = []
         self._bound: list[Object] = []
         shapes = {inst: self.code.shapes[self.code.shape[inst]] for inst in self.code.first_uses()}
         if any(shape.opcode is op.G_RESOURCE for shape in shapes.values()):
@@ -76,7 +76,10 @@ class Resources:
 
     def _find_all(self) -> None:
         code = self.code
-        for opcode, visit in ((op.G_RESOURCE, self._declare), (op.G_STORE, self._note_store)):
+        visits = {op.G_RESOURCE: self._declare, op.G_STORE: self._note_store}
+        if not self.keeps_records:
+            visits[op.G_RESOURCE_COUNTER] = self._declare_counter
+        for opcode, visit in visits.items():
             found = column()
             _find_opcode(code, code.shapes.opcodes.id(opcode), found)
             for inst in found:
@@ -84,7 +87,7 @@ class Resources:
                     visit(inst)
                 except Refusal as refusal:
                     raise self.module.source.refuse(code.origin[inst], refusal) from None
-        for _, entry in sorted(self._implicit, key=lambda pair: pair[0]):
+        for entry in sorted(self._implicit, key=lambda each: each.object.binding):
             entry.object = self._bind_next(entry.object)
 
     def number(self, inst: int, index: int) -> int:
@@ -114,12 +117,23 @@ class Resources:
             is_sized = object.kind == "uniform"
             size = self.module.layout.size_of(record_type(shape.type)) if is_sized else 0
             symbol = f"gmir.resource.{len(self._entries)}"
-            entry = self._entries[key] = self.inventory.add(symbol, object, size)
-            if shape.attributes == ("implicit",):  # the binding is only its place in the source
-                self._implicit.append((binding, entry))
-            else:
-                self._bound.append(object)
+            self._enter(key, shape, self.inventory.add(symbol, object, size))
         self.entry_at[inst] = self._entries[key]
+
+    def _declare_counter(self, inst: int) -> None:
+        shape = self.code.shapes[self.code.shape[inst]]
+        key = shape.attributes, self.number(inst, 1), self.number(inst, 2)
+        if key not in self._entries:
+            symbol = f"gmir.counter.{len(self._entries)}"
+            self._enter(key, shape, self.inventory.add(symbol, Object("buffer", *key[1:])))
+        self.entry_at[inst] = self._entries[key]
+
+    def _enter(self, key: tuple[object, ...], shape: Shape, entry: Entry) -> None:
+        self._entries[key] = entry
+        if shape.attributes == ("implicit",):  # its binding is only its place in the source
+            self._implicit.append(entry)
+        else:
+            self._bound.append(entry.object)
 
     def _note_store(self, inst: int) -> None:
         handle = self.code.operand(inst, 0)
@@ -144,15 +158,17 @@ class Resources:
         self._bound.append(object._replace(binding=binding))
         return self._bound[-1]
 
-    def add_counter(self, owner: Entry) -> None:
+    def add_counter(self, owner: Entry, inst: int) -> None:
+        """`inst` binds the counter, or else uses one that DXIL's input leaves to the target."""
         if self.keeps_records:
-            owner.object = owner.object._replace(has_counter=True)
+            if self.code.shapes[self.code.shape[inst]].opcode is op.G_RESOURCE_COUNT:
+                owner.object = owner.object._replace(has_counter=True)
         elif not owner.counter:
-            space, binding = self.counter_bindings.get(owner.number, (owner.object.space, -1))
+            owner.counter = self.entry_at.get(inst) or self.inventory.add(
+                f"{owner.symbol}.counter", self._bind_next(Object("buffer", owner.object.space))
+            )
             name, slots = f"{owner.object.name}.counter", owner.object.slots
-            counter = Object("buffer", space, binding, slots, name=name)
-            counter = self._bind_next(counter) if binding < 0 else counter
-            owner.counter = self.inventory.add(f"{owner.symbol}.counter", counter)
+            owner.counter.object = owner.counter.object._replace(name=name, slots=slots)
 
     def member(self, name: str) -> tuple[Entry, int] | None:
         """The cbuffer that a global is a member of, and its offset there."""

@@ -201,14 +201,13 @@ def integer_dot(b: Builder, call: Call, x: Value, y: Value) -> Value:
     return functools.reduce(b.add, b.lanes(b.mul(x, y)))
 
 
-@translations.of("dot4add.i8packed", "dot4add.u8packed")
-def dot_of_bytes(b: Builder, call: Call, first: Value, second: Value, third: Value) -> Value:
-    """The sum so far comes last."""
+@translations.of("dot4add", "dot4add.u8packed")  # ".i8packed" is taken for an overload
+def dot_of_bytes(b: Builder, call: Call, total: Value, first: Value, second: Value) -> Value:
     shift = b.ashr if ".i8packed" in call.name else b.lshr
     for left in range(0, 32, 8):
         x, y = (shift(b.shl(packed, left), 24) for packed in (first, second))
-        third = b.add(third, b.mul(x, y))
-    return third
+        total = b.add(total, b.mul(x, y))
+    return total
 
 
 @translations.of("firstbitlow")
