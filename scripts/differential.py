@@ -75,10 +75,8 @@ def report(worker: Worker, seed: int, problem: str, verdict: str, folder: Path) 
         return str(worker.check([shorter]))[:24] == problem[:24]
 
     recipe = compare.shrink(compare.random_recipe(seed), fails_alike)
-    print(
-        f"seed {seed} {verdict}: {' '.join(kind for kind, _ in recipe)}: {str(worker.check([recipe]))[:600]}",
-        flush=True,
-    )
+    kinds = " ".join(kind for kind, _ in recipe)
+    print(f"seed {seed} {verdict}: {kinds}: {str(worker.check([recipe]))[:600]}", flush=True)
     module, (program,) = compare.build([recipe])
     inputs, outputs = program.arguments()
     folder.mkdir(parents=True, exist_ok=True)
