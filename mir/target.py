@@ -3,7 +3,7 @@
 import functools
 import importlib
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 Pass = Callable[["Module"], None]
 
 # Each target's module, which has a dictionary TARGETS.
-MODULES = {"spirv64": "targets.spirv.target", "spirv32": "targets.spirv.target"}
+MODULES = {
+    "spirv64": "targets.spirv.target",
+    "spirv32": "targets.spirv.target",
+    "vulkan": "targets.spirv.vulkan.target",
+}
 DEFAULT_TARGET = "spirv64"
 
 
@@ -38,6 +42,8 @@ class Target:
     disassemble: Callable[[bytes], str]
     validate: Callable[[bytes], str | None]  # gives the validator's complaint
     device: "Callable[[], Device]"  # what runs its binaries
+    # What a host must know to launch a selected module's binary, where the binary does not say.
+    describe: "Callable[[Module, bytes], dict[str, Any]] | None" = None
 
 
 @functools.cache

@@ -16,8 +16,10 @@ from mir.cli.common import (
     write_output,
 )
 from mir.errors import UsageError
+from mir.ir.module import Module
 from mir.jit import tier
-from mir.pipeline import compile
+from mir.options import STAGES
+from mir.pipeline import compile, transform
 from mir.target import target_of
 
 
@@ -27,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT", help="a file, a folder, or - for standard output")
     add("-S", dest="assembly", action="store_true", help="write assembly text")
     add("--validate", action="store_true", help="check the result with the target's validator")
+    add("--describe", action="store_true", help="also write a .json file for a Vulkan host")
     add("-j", "--jobs", type=int, default=1, metavar="N", help="compile N files at a time")
     add_compile_options(parser)
 
@@ -84,9 +87,8 @@ def _compile_one(arguments: argparse.Namespace, batch_size: int, name: str) -> t
     tier.expect(batch_size - tier.bytes_read)
     try:
         module = read_input(name, arguments)
-        data = compile(module, **compile_options(arguments))
-        module.options = module.options._replace(target=arguments.target or module.options.target)
-        target = target_of(module)
+        module = transform(module, stop_after=STAGES[-1], **compile_options(arguments))
+        data, target = compile(module), target_of(module)
         if arguments.validate and (complaint := target.validate(data)):
             return (
                 BUG,
@@ -96,6 +98,8 @@ def _compile_one(arguments: argparse.Namespace, batch_size: int, name: str) -> t
             name, target.assembly_suffix if arguments.assembly else target.suffix, arguments
         )
         refuse_overwriting(output, name)
+        if arguments.describe:
+            _write_description(module, data, output, name)
         write_output(output, target.disassemble(data).encode() if arguments.assembly else data)
     except BrokenPipeError:
         raise
@@ -103,6 +107,19 @@ def _compile_one(arguments: argparse.Namespace, batch_size: int, name: str) -> t
         status, message = describe(error)
         return status, message.replace("gmir", name, 1) if status == BUG else message
     return OK, ""
+
+
+def _write_description(module: Module, binary: bytes, output: str, name: str) -> None:
+    import json
+
+    target = target_of(module)
+    if target.describe is None:
+        raise UsageError(f"--describe is not for the target {target.name}")
+    if output == "-" or output.endswith(".json"):
+        raise UsageError("--describe writes beside the output, so -o must name a file, not .json")
+    path = str(Path(output).with_suffix(".json"))
+    refuse_overwriting(path, name)
+    write_output(path, f"{json.dumps(target.describe(module, binary), indent=2)}\n".encode())
 
 
 def _report(outcomes: Iterable[tuple[int, str]]) -> int:

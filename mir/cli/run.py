@@ -1,6 +1,7 @@
 """Run a kernel or a function, in the reference interpreter or on a device."""
 
 import argparse
+import contextlib
 import io
 import re
 import sys
@@ -16,7 +17,7 @@ from mir.cli.common import (
     refuse_overwriting,
     write_output,
 )
-from mir.errors import Source, UsageError
+from mir.errors import Refusal, Source, UsageError
 from mir.ir.bits import lanes_of, split
 from mir.ir.types import FLOAT
 from mir.run.arguments import Typed
@@ -100,7 +101,18 @@ def _outcome(arguments: argparse.Namespace) -> Outcome:
         Source(arguments.input, path.read_bytes()),
         ("entry", "global_size", "local_size"),
     )
-    return launch_binary(binary, on or owners[0], arguments.arg, *map(options.get, chosen))
+    return launch_binary(
+        binary, on or _owner_of(binary, owners), arguments.arg, *map(options.get, chosen)
+    )
+
+
+def _owner_of(binary: Source, owners: list[str]) -> str:
+    """Targets can share a suffix. If none reads the binary, the first says why."""
+    for name in owners if owners[1:] else ():
+        with contextlib.suppress(Refusal):
+            find_target(name).device().kernels(binary.data)
+            return name
+    return owners[0]
 
 
 def _as_array(result: Typed) -> np.ndarray:

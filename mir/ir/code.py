@@ -6,6 +6,7 @@ its label, and what follows up to a terminator. Definitions come before their us
 
 from mir.ir.context import Constants, Context, Shapes
 from mir.ir.opcode import IS_FUNCTION
+from mir.ir.shapes import Shape
 from mir.jit import Column, Table, column, hot_loop, truncate, zeros
 
 
@@ -120,6 +121,9 @@ class Code(Table):
         found = column()
         _find_first_uses(self, zeros(len(self.shapes)), found)
         return list(found)
+
+    def used_shapes(self) -> list[Shape]:
+        return [self.shapes[self.shape[inst]] for inst in self.first_uses()]
 
 
 @hot_loop

@@ -1,6 +1,6 @@
 """Instruction selection: a target's rules replace each generic instruction by its own."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
@@ -29,8 +29,14 @@ def is_selected(shape: Shape) -> bool:
 class Selector:
     """A target's selection rules. The first one that applies is used."""
 
-    def __init__(self, builder: Callable[[Module], Callable[[], Builder]]) -> None:
-        self.builder_for = builder
+    def __init__(
+        self,
+        builder: Callable[[Module], Callable[[], Builder]],
+        base: "Selector | None" = None,
+        depends_on: Callable[[Module], Hashable] = lambda module: None,
+    ) -> None:
+        """`base` has rules to try after these. `depends_on` is what else the builder knows."""
+        self.builder_for, self.base, self.depends_on = builder, base, depends_on
         self.rules: dict[Opcode, list[tuple[Rule, Bank, Condition | None]]] = {}
 
     def rule(
@@ -51,12 +57,16 @@ class Selector:
 
         return register
 
+    def rules_for(self, opcode: Opcode) -> list[tuple[Rule, Bank, Condition | None]]:
+        return self.rules.get(opcode, []) + (self.base.rules_for(opcode) if self.base else [])
+
     def all_rules(self) -> Iterable[Rule]:
-        return dict.fromkeys(rule for listed in self.rules.values() for rule, _, _ in listed)
+        own = [rule for listed in self.rules.values() for rule, _, _ in listed]
+        return dict.fromkeys([*own, *(self.base.all_rules() if self.base else ())])
 
     def run(self, module: Module) -> None:
         context, options = module.context, module.options._replace(entry=None, local_size=None)
-        key = self, module.layout, options
+        key = self, module.layout, options, self.depends_on(module)
         make = self.builder_for(module)
         context.cache(
             key, lambda: _Selection(context, self, make, options.disabled_rules or ())
@@ -81,7 +91,7 @@ class _Selection(Rewriter):
         return self.make()
 
     def rewrite(self, b: Builder, shape: Shape, operands: list[Value]) -> Sequence[Value]:
-        for rule, bank, when in self.selector.rules.get(shape.opcode, ()):
+        for rule, bank, when in self.selector.rules_for(shape.opcode):
             fits = bank is None or shape.operands[0].bank == bank
             if fits and (when is None or when(shape)) and rule.name not in self.disabled:
                 # Text cannot say where in the entry block a stack object is, so it must not matter.

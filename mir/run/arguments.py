@@ -94,6 +94,25 @@ def bind(
     return arguments
 
 
+def parameters_for(given: Sequence[Any], layout: Layout) -> tuple[Parameter, ...]:
+    """Parameters that these arguments fit. Each must then say its own type."""
+    parameters = []
+    for index, each in enumerate(given):
+        try:
+            argument = _read(each, layout.pointer_to(Space.GLOBAL))
+        except Refusal as refusal:
+            advice = "this binary does not say its parameters' types, so write a scalar as f32=2.5"
+            raise UsageError(f"argument {index}: {refusal.message}; {advice}") from None
+        if isinstance(argument, np.ndarray) and not argument.ndim:
+            parameters.append(Parameter(element_type(argument)))
+        elif isinstance(argument, Typed):
+            parameters.append(Parameter(argument.type))
+        else:
+            space = Space.LOCAL if isinstance(argument, Local) else Space.GLOBAL
+            parameters.append(Parameter(layout.pointer_to(space)))
+    return tuple(parameters)
+
+
 def _describe(parameter: Parameter) -> str:
     if parameter.byval:
         return f"byval {parameter.byval}"

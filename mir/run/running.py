@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from mir.errors import Refusal, Source
+from mir.ir import opcodes as op
 from mir.ir.bits import Held
 from mir.ir.layout import layout_of
 from mir.ir.module import Module
 from mir.options import STAGES
 from mir.pipeline import compile
-from mir.run.arguments import Local, Typed, bind
+from mir.run.arguments import Local, Typed, bind, parameters_for
 from mir.run.interpreter import MAX_STEPS, Interpreter, places
 from mir.run.launches import BUFFER_ALIGNMENT, Launch, Outcome, choose_function, choose_grid
 from mir.run.memory import Object
@@ -42,10 +44,20 @@ def launch(
         return launch_binary(
             Source("<binary>", program), on, arguments, entry, global_size, local_size
         )
+    function = choose_function(program.functions, entry or program.options.entry, program.source)
+    if on != INTERPRETER and _binds_resources(program) and not function.parameters:
+        fixed = {"entry": function.name, "local_size": _listed(local_size)}
+        binary = Source(program.source.path, compile(program, on, **options | fixed))
+        return launch_binary(binary, on, arguments, function.name, global_size, local_size)
     planned = plan(program, arguments, entry, global_size, local_size)
     if on == INTERPRETER:
         return interpret(Interpreter(program, max_steps=max_steps), planned)
     return run_on_device(program, planned, on, **options)
+
+
+def _binds_resources(module: Module) -> bool:
+    """Then the arguments are for those, and not for parameters."""
+    return any(shape.opcode is op.G_RESOURCE for shape in module.code.used_shapes())
 
 
 def plan(
@@ -134,7 +146,9 @@ def run_on_device(module: Module, planned: Launch, target: str, **options: Any) 
 def _compile_and_run(
     module: Module, planned: Launch, target: str, options: dict[str, Any]
 ) -> Outcome:
-    fixed = {"entry": planned.function.name, "local_size": planned.grid.local_size}
+    fixed: dict[str, Any] = {"entry": planned.function.name, "local_size": planned.grid.local_size}
+    local = [each.size for each in planned.arguments if isinstance(each, Local)]
+    fixed["local_arg_bytes"] = options.get("local_arg_bytes") or max(local, default=None)
     binary = compile(module, target, **options | fixed)
     try:
         return Outcome(find_target(target).device().run(binary, planned))
@@ -153,6 +167,10 @@ def launch_binary(
     device, source = find_target(target).device(), Source(binary.path)
     try:
         function = choose_function(device.kernels(binary.data), entry, source)
+        if function.is_variadic:  # the binary does not record its parameters
+            function = attrs.evolve(
+                function, parameters=parameters_for(arguments, layout_of(target))
+            )
         grid = choose_grid(function, _listed(global_size), _listed(local_size), source)
         bound = bind(function, arguments, layout_of(target), is_declared=False)
         return Outcome(device.run(binary.data, Launch(function, bound, grid)))

@@ -162,8 +162,8 @@ class SpirvBuilder:
         if entry.kind == "Capability":
             self._imply(entry.name)
         elif entry.capabilities and self.capabilities.isdisjoint(entry.capabilities):
-            is_kernel = "Kernel" in self.capabilities
-            suited = [each for each in entry.capabilities if not (is_kernel and each == "Shader")]
+            other_flavour = "Shader" if "Kernel" in self.capabilities else "Kernel"
+            suited = [each for each in entry.capabilities if each != other_flavour]
             self.require_capability((suited or entry.capabilities)[0])
         if entry.extensions and (entry.version is None or entry.version > self.version):
             self.OpExtension(entry.extensions[0])

@@ -10,6 +10,8 @@ from mir.ir import opcodes as op
 from mir.ir.shapes import Shape
 from mir.ir.types import Space, s1, s32, s64
 from mir.passes.legalize import Legality
+from mir.passes.legalize.parts import TypeSupport
+from mir.passes.select import Selector
 from targets.spirv.select import selector
 from targets.spirv.storage import SUPPORT
 
@@ -35,12 +37,12 @@ def no_booleans(shape: Shape) -> bool:
     return all(type.element is not s1 for type in shape.types)
 
 
-def is_selectable(shape: Shape) -> bool:
+def is_selectable(selector: Selector, shape: Shape) -> bool:
     """A boolean has no bits in SPIR-V, so it only fits where the opcode itself asks for one."""
     letters = shape.opcode.letters(len(shape.results), len(shape.operands))
     pairs = zip(letters, shape.types, strict=True)
     fits = all(type.element is not s1 or letter in "Bb" for letter, type in pairs)
-    return fits and shape.opcode in selector.rules
+    return fits and bool(selector.rules_for(shape.opcode))
 
 
 def is_native_access(shape: Shape) -> bool:
@@ -69,22 +71,26 @@ def compares_natively(shape: Shape) -> bool:
     return shape.operands[0].element is not s1 or shape.predicate in ("eq", "ne")
 
 
-@functools.cache
-def legality(pointer_bits: int) -> Legality:
-    rules = Legality(SUPPORT, pointer_bits, otherwise=is_selectable)
+def shared_legality(support: TypeSupport, pointer_bits: int, selector: Selector) -> Legality:
+    """What holds for kernels and shaders alike."""
+    rules = Legality(support, pointer_bits, functools.partial(is_selectable, selector))
     rules.opcodes(op.CALL, *op.INTRINSICS, op.G_FREEZE, op.G_SELECT).legal()
     rules.opcodes(*GROUP_OPERATIONS).legal()
     rules.opcodes(op.G_AND, op.G_OR, op.G_XOR).legal()
     rules.opcodes(op.G_TRUNC, op.G_ZEXT, op.G_SEXT, op.G_ANYEXT, op.G_UITOFP, op.G_SITOFP).legal()
     rules.opcodes(op.G_ICMP).legal_if(compares_natively)
-    rules.opcodes(*ONE_TYPE_ONLY).legal_if(has_one_type)
-    powers = rules.opcodes(op.G_FLDEXP, op.G_FPOWI, op.G_FROOTN)
-    powers.legal_for([s32], "I").widen_scalar_to([s32], "I").narrow_scalar_to(s32, "I")
-
     rules.opcodes(op.G_BITCAST).legal_if(no_booleans)
     rules.opcodes(op.G_CONCAT_VECTORS, op.G_SHUFFLE_VECTOR).legal_if(joins_vectors)
     rules.opcodes(op.G_EXTRACT_VECTOR_ELT, op.G_INSERT_VECTOR_ELT).legal_if(indexes_vector)
+    return rules
 
+
+@functools.cache
+def legality(pointer_bits: int) -> Legality:
+    rules = shared_legality(SUPPORT, pointer_bits, selector)
+    rules.opcodes(*ONE_TYPE_ONLY).legal_if(has_one_type)
+    powers = rules.opcodes(op.G_FLDEXP, op.G_FPOWI, op.G_FROOTN).legal_for([s32], "I")
+    powers.widen_scalar_to([s32], "I").narrow_scalar_to(s32, "I")
     rules.opcodes(op.G_LOAD, op.G_STORE, *INTEGER_UPDATES).legal_if(is_native_access)
     rules.opcodes(op.G_MEMCPY).legal_for(WORDS, "i").widen_scalar_to(WORDS, "i")
     return rules

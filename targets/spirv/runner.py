@@ -3,9 +3,7 @@
 import functools
 import itertools
 import re
-import struct
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,33 +16,15 @@ from mir.ir.module import Function, Parameter
 from mir.ir.types import FLOAT, INT, Space, Type
 from mir.run.arguments import Argument, Local, Typed
 from mir.run.launches import Launch
-from targets.spirv import grammar
-from targets.spirv.disassembler import HEADER_WORDS
+from targets.spirv.reading import instructions, named, refusing_damage, string_at
 from targets.spirv.storage import STORAGE_CLASSES
 
-MAGIC = b"\x03\x02\x23\x07"
 CHATTER = r"^(clBuildProgram|Build on|remark|\(?[oO]ptions)|^$|started$|done$"  # in a build log
 NO_PYOPENCL = "running SPIR-V needs pyopencl; install it with: pip install 'gmir[opencl]'"
 NO_DEVICE = """no OpenCL device takes SPIR-V with {bits}-bit pointers.
 Intel's CPU runtime takes spirv64:
   pip install intel-opencl-rt intel-cmplr-lib-rt
   export OCL_ICD_VENDORS=$VIRTUAL_ENV/lib/libintelocl.so"""
-
-
-def _instructions(binary: bytes) -> Iterator[tuple[str, tuple[int, ...]]]:
-    words, at = struct.unpack(f"<{len(binary) // 4}I", binary), HEADER_WORDS
-    known = grammar.entries("Op")
-    while at < len(words):
-        count, opcode = divmod(words[at], 1 << 16)
-        if not 0 < count <= len(words) - at:
-            raise ValueError(at)
-        yield known[opcode].name if opcode in known else "", words[at + 1 : at + count]
-        at += count
-
-
-def _named(kind: str, number: int) -> str:
-    entry = grammar.entries(kind).get(number)
-    return entry.name if entry else ""
 
 
 class _Signatures:
@@ -58,30 +38,26 @@ class _Signatures:
         self.pointees: dict[int, int] = {}
         self.marks: set[tuple[int, str]] = set()
         self.function = 0  # the one being read
-        name = ""
-        for name, words in _instructions(binary):
+        for name, words, _ in instructions(binary):
             if name.startswith("OpType"):
                 self.types[words[0]] = self._type(name, words[0], *words[1:])
             else:
                 self._read(name, words, pointer_bits)
-        if name != "OpFunctionEnd":  # a driver may crash on a binary that is cut off
-            raise ValueError(name)
 
     def _read(self, name: str, words: tuple[int, ...], pointer_bits: int) -> None:
         if (
             name == "OpMemoryModel"
-            and _named("AddressingModel", words[0]) != f"Physical{pointer_bits}"
+            and named("AddressingModel", words[0]) != f"Physical{pointer_bits}"
         ):
             raise Refusal(f"this is not an OpenCL module with {pointer_bits}-bit pointers")
         if name == "OpEntryPoint":
-            text = struct.pack(f"<{len(words) - 2}I", *words[2:]).partition(b"\0")[0].decode()
-            self.kernels[words[1]] = Function(text, is_kernel=True)
-        elif name == "OpExecutionMode" and _named("ExecutionMode", words[1]) == "LocalSize":
+            self.kernels[words[1]] = Function(string_at(words[2:])[0], is_kernel=True)
+        elif name == "OpExecutionMode" and named("ExecutionMode", words[1]) == "LocalSize":
             self.kernels[words[0]].metadata["reqd_work_group_size"] = words[2:]
         elif name == "OpDecorate":
-            mark = _named("Decoration", words[1])
+            mark = named("Decoration", words[1])
             if mark == "FuncParamAttr":
-                mark = _named("FunctionParameterAttribute", words[2])
+                mark = named("FunctionParameterAttribute", words[2])
             self.marks.add((words[0], mark))
         elif name == "OpConstant":
             self.numbers[words[1]] = words[2]
@@ -112,7 +88,7 @@ class _Signatures:
                 self.pointees[id] = words[1]
                 spaces = {storage: space for space, storage in STORAGE_CLASSES.items()}
                 return self.layout.pointer_to(
-                    spaces.get(_named("StorageClass", words[0]), Space.GLOBAL)
+                    spaces.get(named("StorageClass", words[0]), Space.GLOBAL)
                 )
         return types.handle(name)
 
@@ -139,8 +115,8 @@ def _build(binary: bytes, pointer_bits: int) -> Any:
     import pyopencl as cl
 
     # Intel's runtime links atomics on generic pointers only under this option.
-    declared = itertools.takewhile(lambda each: each[0] == "OpCapability", _instructions(binary))
-    is_generic = any(_named("Capability", words[0]) == "GenericPointer" for _, words in declared)
+    declared = itertools.takewhile(lambda each: each[0] == "OpCapability", instructions(binary))
+    is_generic = any(named("Capability", words[0]) == "GenericPointer" for _, words, _ in declared)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pyopencl warns whenever the driver says anything
         return cl.Program(_context(pointer_bits), binary).build(["-cl-std=CL2.0"] * is_generic)
@@ -151,12 +127,8 @@ class OpenCL:
         self.pointer_bits = pointer_bits
 
     def kernels(self, binary: bytes) -> dict[str, Function]:
-        if not binary.startswith(MAGIC) or len(binary) % 4:
-            raise Refusal("this is not a SPIR-V binary")
-        try:
+        with refusing_damage(binary):
             found = _Signatures(binary, self.pointer_bits).kernels
-        except (LookupError, ValueError, TypeError, struct.error):
-            raise Refusal("this SPIR-V binary is damaged", "spirv-val says where") from None
         return {kernel.name: kernel for kernel in found.values()}
 
     def run(self, binary: bytes, launch: Launch) -> dict[int, np.ndarray]:

@@ -27,16 +27,16 @@ def pipeline(pointer_bits: int, module: Module) -> dict[str, Sequence[Pass]]:
     }
 
 
-def _disassemble(binary: bytes) -> str:
-    from targets.spirv.disassembler import disassemble
+def disassemble(binary: bytes) -> str:
+    from targets.spirv import disassembler
 
-    return disassemble(binary)
+    return disassembler.disassemble(binary)
 
 
-def _validate(binary: bytes) -> str | None:
-    from targets.spirv.validate import validate
+def validate(binary: bytes, environment: str = "") -> str | None:
+    from targets.spirv import validate as validator
 
-    return validate(binary)
+    return validator.validate(binary, environment)
 
 
 def _device(pointer_bits: int) -> "Device":
@@ -57,8 +57,8 @@ def _target(pointer_bits: int) -> Target:
         check_banks=lambda module: bank_selector(module, pointer_bits).check(module),
         opcode=spirv_opcode,
         emit=lambda module: emit(module, pointer_bits),
-        disassemble=_disassemble,
-        validate=_validate,
+        disassemble=disassemble,
+        validate=validate,
         device=partial(_device, pointer_bits),
     )
 

@@ -11,11 +11,12 @@ HOW_TO_INSTALL = """--validate needs spirv-val, which is not on PATH. Install it
   conda install -c conda-forge spirv-tools"""
 
 
-def validate(binary: bytes) -> str | None:
+def validate(binary: bytes, environment: str = "") -> str | None:
     program = shutil.which("spirv-val")
     if program is None:
         raise UsageError(HOW_TO_INSTALL)
-    done = subprocess.run([program, "-"], input=binary, capture_output=True, check=False)
+    flags = ["--target-env", environment] if environment else []
+    done = subprocess.run([program, *flags, "-"], input=binary, capture_output=True, check=False)
     return (
         (done.stderr.decode(errors="replace").strip() or "spirv-val failed")
         if done.returncode

@@ -86,6 +86,8 @@ def translate(b: Builder, call: Call) -> list[Value]:
 
 def _translate_by_name(b: Builder, call: Call) -> list[Value]:
     name = base_name(call.name)
+    if name == "fmuladd":  # the flag says that it need not be fused
+        call.flags |= {"contract"}
     if name in OPCODE_OF:
         return call.as_opcode(b, OPCODE_OF[name])
     if name in translations:

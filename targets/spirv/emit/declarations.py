@@ -22,9 +22,10 @@ CONTROLS = {"alwaysinline": "Inline", "noinline": "DontInline"}
 
 
 class Declarations:
-    def __init__(self, module: Module, pointer_bits: int) -> None:
-        self.module, self.pointer_bits = module, pointer_bits
-        self.b = b = SpirvBuilder(grammar.VERSIONS.get(module.options.spirv_version or ""))
+    """What kernels and shaders share. Each flavour declares its own symbols."""
+
+    def __init__(self, module: Module, b: SpirvBuilder, pointer_bits: int) -> None:
+        self.module, self.b, self.pointer_bits = module, b, pointer_bits
         self.symbols: dict[str, Id] = {}
         self.inputs: set[str] = set()  # the built-in variables
         self.parameter_types: dict[str, tuple[Type, ...]] = {}  # of each defined function
@@ -32,8 +33,6 @@ class Declarations:
         self._constants: defaultdict[Type, dict[Data, Id]] = defaultdict(dict)
         self._computed: dict[tuple[Id | str, ...], Id] = {}
         self._unknown: set[Id] = set()  # the constants whose values only the driver knows
-        b.require_capability("Kernel")
-        b.OpMemoryModel(f"Physical{pointer_bits}", "OpenCL")
 
     # Types
 
@@ -45,10 +44,10 @@ class Declarations:
 
     def type(self, type: Type) -> Id:
         if type not in self._types:
-            self._types[type] = self._declare_type(type)
+            self._types[type] = self.declare_type(type)
         return self._types[type]
 
-    def _declare_type(self, type: Type) -> Id:
+    def declare_type(self, type: Type) -> Id:
         b = self.b
         match type.kind:
             case "void":
@@ -151,32 +150,55 @@ class Declarations:
     # Symbols
 
     def symbol(self, name: str) -> Id:
-        if name in self.symbols:
-            return self.symbols[name]
-        if name in self.module.globals:
-            from targets.spirv.emit.variables import declare_variable
-
-            declare_variable(self, self.module.globals[name])
-        elif function := self.module.functions.get(name):
-            try:
-                self.symbols[name] = (
-                    self.b.new_id() if function.is_defined else self._import(function)
-                )
-            except Refusal as refusal:
-                raise self.module.source.refuse(function.line, refusal) from None
-        else:
-            self.symbols[name] = self._built_in(name)
+        if name not in self.symbols:
+            self.symbols[name] = self.declare_symbol(name)
         return self.symbols[name]
 
-    def add_exported_globals(self) -> None:
-        for name in self.module.globals:
-            self.symbol(name)
+    def declare_symbol(self, symbol: str) -> Id:
+        """A built-in variable."""
+        name = symbol.removeprefix(PREFIX)
+        if name == symbol:
+            raise Refusal(f"undefined symbol @{symbol}")
+        id = self.b.OpVariable(
+            self.pointer_type("Input", built_in_type(name, self.pointer_bits)), "Input"
+        )
+        self.b.OpDecorate(id, "BuiltIn", name)
+        self.inputs.add(symbol)
+        return id
 
     def decorate_parameters(self, ids: Sequence[Id], function: Function) -> None:
         decorate_parameters(self.b, ids, function, self.module.layout)
 
     def control(self, function: Function) -> str:
         return next((CONTROLS[each] for each in function.attributes if each in CONTROLS), "None")
+
+
+class KernelDeclarations(Declarations):
+    def __init__(self, module: Module, pointer_bits: int) -> None:
+        b = SpirvBuilder(grammar.VERSIONS.get(module.options.spirv_version or ""))
+        super().__init__(module, b, pointer_bits)
+        b.require_capability("Kernel")
+        b.OpMemoryModel(f"Physical{pointer_bits}", "OpenCL")
+
+    def declare_symbol(self, name: str) -> Id:
+        if name in self.module.globals:
+            from targets.spirv.emit.variables import declare_variable
+
+            declare_variable(self, self.module.globals[name])
+            return self.symbols[name]
+        if function := self.module.functions.get(name):
+            try:
+                return self.b.new_id() if function.is_defined else self._import(function)
+            except Refusal as refusal:
+                raise self.module.source.refuse(function.line, refusal) from None
+        if name.startswith(f"{handles.SPEC_CONSTANT}."):
+            return handles.declare_spec_constant(self, name)
+        self.b.OpDecorate(id := super().declare_symbol(name), "Constant")
+        return id
+
+    def add_exported_globals(self) -> None:
+        for name in self.module.globals:
+            self.symbol(name)
 
     def _import(self, function: Function) -> Id:
         b, banks = self.b, SpirvBanks(self.module.context, self.pointer_bits)
@@ -191,18 +213,4 @@ class Declarations:
         )
         b.OpFunctionEnd()
         decorate_symbol(b, id, function, False)
-        return id
-
-    def _built_in(self, symbol: str) -> Id:
-        if symbol.startswith(f"{handles.SPEC_CONSTANT}."):
-            return handles.declare_spec_constant(self, symbol)
-        name = symbol.removeprefix(PREFIX)
-        if name == symbol:
-            raise Refusal(f"undefined symbol @{symbol}")
-        id = self.b.OpVariable(
-            self.pointer_type("Input", built_in_type(name, self.pointer_bits)), "Input"
-        )
-        self.b.OpDecorate(id, "BuiltIn", name)
-        self.b.OpDecorate(id, "Constant")
-        self.inputs.add(symbol)
         return id

@@ -36,9 +36,14 @@ def execution_modes(kernel: Function) -> Iterable[Named]:
     if hint := metadata.get("vec_type_hint"):
         modes += _vector_hint(hint[0])
     for name, *sizes in modes:
-        if name == "LocalSize" and not all(isinstance(size, int) and size > 0 for size in sizes):
-            raise Refusal(f"the work-group size of @{kernel.name} must be at least 1 each way")
+        if name == "LocalSize":
+            check_local_size(kernel, sizes)
     return last_of_each(modes, BY_WIDTH)
+
+
+def check_local_size(kernel: Function, sizes: Iterable[Any]) -> None:
+    if not all(isinstance(size, int) and size > 0 for size in sizes):
+        raise Refusal(f"the work-group size of @{kernel.name} must be at least 1 each way")
 
 
 def _vector_hint(type: Any) -> list[Named]:

@@ -3,7 +3,7 @@
 from mir.ir import opcodes as op
 from mir.ir.shapes import FAST_MATH_FLAGS
 from mir.ir.values import Value
-from targets.spirv.select.builder import SelectionBuilder, selector
+from targets.spirv.select.builder import SelectionBuilder, selector, shared
 
 INSTRUCTIONS = {
     op.G_ADD: "OpIAdd",
@@ -73,18 +73,24 @@ LIBRARY = {
 }
 
 
-@selector.rule(*INSTRUCTIONS, when=lambda shape: all(t.element.bits > 1 for t in shape.types))
+@shared.rule(*INSTRUCTIONS, when=lambda shape: all(t.element.bits > 1 for t in shape.types))
 def one_instruction(b: SelectionBuilder, *operands: Value) -> Value:
     """SPIR-V has this operation under another name."""
-    result = b.instruction(INSTRUCTIONS[b.shape.opcode], b.shape.type, *operands)
+    return b.instruction(INSTRUCTIONS[b.shape.opcode], b.shape.type, *operands)
+
+
+@selector.rule(*TAKE_FAST_MATH)
+def allow_fast_math(b: SelectionBuilder, x: Value, y: Value) -> Value:
+    """OpenCL's arithmetic is exact unless a decoration says otherwise."""
+    result = one_instruction(b, x, y)
     allowed = [bit for flag, bit in FAST_MATH.items() if flag in b.shape.flags]
-    if allowed and b.shape.opcode in TAKE_FAST_MATH:
+    if allowed:
         is_fast = b.shape.flags.issuperset(FAST_MATH_FLAGS)
         b.OpDecorate(result, "FPFastMathMode", "|".join(allowed + ["Fast"] * is_fast))
     return result
 
 
-@selector.rule(*SHIFTS)
+@shared.rule(*SHIFTS)
 def shift(b: SelectionBuilder, x: Value, amount: Value) -> Value:
     """SPIR-V takes an amount of any width, but drivers built on LLVM only one of the value's."""
     if amount.type is not x.type and amount.integer is not None:

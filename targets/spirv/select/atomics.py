@@ -7,8 +7,7 @@ from mir.ir import opcodes as op
 from mir.ir.shapes import Shape
 from mir.ir.types import Space, i32
 from mir.ir.values import Value
-from targets.spirv.encoding import lookup
-from targets.spirv.select.builder import SelectionBuilder, selector
+from targets.spirv.select.builder import SelectionBuilder, selector, shared
 from targets.spirv.select.memory import check_pointer_width, load
 
 SCOPES = {
@@ -45,7 +44,7 @@ UPDATES = {
 
 
 def scope(b: SelectionBuilder, name: str) -> Value:
-    return b.constant(i32, lookup("Scope", SCOPES[name]).number)
+    return b.constant(i32, b.enumerant("Scope", SCOPES[name]))
 
 
 def semantics(
@@ -54,7 +53,7 @@ def semantics(
     """An ordering, and the kinds of memory that it orders. A relaxed access orders none."""
     names = [FENCES[fence] for fence in fences]
     names = [ORDERINGS[ordering], *names] if names and ORDERINGS[ordering] != "Relaxed" else []
-    return b.constant(i32, sum(lookup("MemorySemantics", name).number for name in set(names)))
+    return b.constant(i32, sum(b.enumerant("MemorySemantics", name) for name in set(names)))
 
 
 def atomically(
@@ -62,7 +61,7 @@ def atomically(
 ) -> Value:
     """Atomic instructions take only numbers, so a pointer goes through as its address."""
     type, gives = b.shape.types[0], bool(b.shape.results)
-    if pointer.type.space is Space.CONSTANT:
+    if pointer.type.is_pointer and pointer.type.space is Space.CONSTANT:
         raise Refusal("constant memory cannot be written")
     if type.is_pointer:
         check_pointer_width(b, type)
@@ -108,12 +107,13 @@ def compare_and_exchange(b: SelectionBuilder, pointer: Value, expected: Value, n
     failure = OF_LOADS.get(failure, failure)
     if failure == "seq_cst":
         success = failure
+        failure = "acquire" if ORDERINGS[failure] in b.renamed else failure
     elif failure == "acquire":
         success = WITH_ACQUIRE.get(success, success)
     return atomically(b, "OpAtomicCompareExchange", pointer, [success, failure], new, expected)
 
 
-@selector.rule(op.G_FENCE)
+@shared.rule(op.G_FENCE)
 def fence(b: SelectionBuilder) -> None:
     """A fence is a memory barrier."""
     ordering, name, fences = b.shape.attributes

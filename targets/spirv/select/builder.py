@@ -6,7 +6,7 @@ turns both into SPIR-V's own.
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
@@ -14,10 +14,12 @@ from mir.ir.layout import Layout
 from mir.ir.module import Module
 from mir.ir.opcode import ALLOCATES, EFFECTS, IS_PHI, TERMINATOR, Opcode
 from mir.ir.types import BOOL, FLOAT, INT, VOID, Type
-from mir.ir.values import Constant, Register, Value
+from mir.ir.values import Constant, Register, Value, symbol
 from mir.passes.select import Selector
 from mir.rewrite.rewriter import NOTHING
 from targets.spirv import grammar
+from targets.spirv.built_ins import PREFIX, built_in_type
+from targets.spirv.encoding import lookup
 from targets.spirv.storage import size_type
 
 TERMINATORS = ("OpBranch", "OpBranchConditional", "OpReturn", "OpReturnValue", "OpUnreachable")
@@ -39,6 +41,8 @@ def spirv_opcode(name: str) -> Opcode | None:
 
 
 class SelectionBuilder(Builder):
+    renamed: ClassVar[dict[str, str]] = {}  # the enumerants that a flavour has others for
+
     def __init__(self, layout: Layout, pointer_bits: int) -> None:
         super().__init__(layout)
         self.pointer_bits, self.size_type = pointer_bits, size_type(pointer_bits)
@@ -70,6 +74,14 @@ class SelectionBuilder(Builder):
         """An instruction of the OpenCL.std library."""
         return self.OpExtInst(type, "OpenCL.std", name, *operands)
 
+    def enumerant(self, kind: str, name: str) -> int:
+        return lookup(kind, self.renamed.get(name, name)).number
+
+    def built_in(self, name: str) -> Value:
+        """The value of a built-in variable."""
+        name = self.renamed.get(name, name)
+        return self.OpLoad(built_in_type(name, self.pointer_bits), symbol(PREFIX + name))
+
     def bitcast(self, type: Type, x: Value) -> Value:
         return x if x.type is type else self.OpBitcast(type, x)
 
@@ -98,4 +110,5 @@ def _builder_for(module: Module) -> Callable[[], Builder]:
     return functools.partial(SelectionBuilder, module.layout, pointer_bits)
 
 
-selector = Selector(_builder_for)
+shared = Selector(_builder_for)  # the rules that shaders use too
+selector = Selector(_builder_for, shared)

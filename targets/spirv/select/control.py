@@ -3,7 +3,7 @@
 from mir.ir import opcodes as op
 from mir.ir.types import VOID, Type, struct
 from mir.ir.values import Value
-from targets.spirv.select.builder import SelectionBuilder, selector
+from targets.spirv.select.builder import SelectionBuilder, shared
 
 INSTRUCTIONS = {
     op.G_BR: "OpBranch",
@@ -19,13 +19,13 @@ def return_type(results: tuple[Type, ...]) -> Type:
     return struct(*results) if len(results) > 1 else results[0] if results else VOID
 
 
-@selector.rule(*INSTRUCTIONS)
+@shared.rule(*INSTRUCTIONS)
 def same_control_flow(b: SelectionBuilder, *operands: Value) -> Value:
     """The operands are in the same order."""
     return b.instruction(INSTRUCTIONS[b.shape.opcode], *b.shape.results, *operands)
 
 
-@selector.rule(op.RET)
+@shared.rule(op.RET)
 def return_results(b: SelectionBuilder, *results: Value) -> None:
     """A function returns nothing, one value, or a struct of several."""
     if len(results) > 1:
@@ -36,7 +36,7 @@ def return_results(b: SelectionBuilder, *results: Value) -> None:
         b.OpReturn()
 
 
-@selector.rule(op.CALL)
+@shared.rule(op.CALL)
 def call(b: SelectionBuilder, callee: Value, *arguments: Value) -> Value | list[Value]:
     """Several results come back as a struct."""
     results = b.shape.results

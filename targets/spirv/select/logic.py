@@ -3,7 +3,7 @@
 from mir.ir import opcodes as op
 from mir.ir.types import BOOL, i32
 from mir.ir.values import Value
-from targets.spirv.select.builder import SelectionBuilder, selector
+from targets.spirv.select.builder import SelectionBuilder, shared
 
 LOGICAL = {op.G_AND: "OpLogicalAnd", op.G_OR: "OpLogicalOr", op.G_XOR: "OpLogicalNotEqual"}
 RELATIONS = {
@@ -17,27 +17,27 @@ RELATIONS = {
 TRUE_AS = {op.G_ZEXT: 1, op.G_ANYEXT: 1, op.G_SEXT: -1, op.G_UITOFP: 1.0, op.G_SITOFP: -1.0}
 
 
-@selector.rule(*LOGICAL, bank=BOOL)
+@shared.rule(*LOGICAL, bank=BOOL)
 def logical_operation(b: SelectionBuilder, x: Value, y: Value) -> Value:
     """SPIR-V's bitwise instructions do not take booleans."""
     return b.instruction(LOGICAL[b.shape.opcode], x.type, x, y)
 
 
-@selector.rule(*TRUE_AS, bank=BOOL)
+@shared.rule(*TRUE_AS, bank=BOOL)
 def boolean_to_number(b: SelectionBuilder, x: Value) -> Value:
     """A boolean has no bits, so it chooses between two numbers."""
     type = b.shape.type
     return b.OpSelect(type, x, b.constant(type, TRUE_AS[b.shape.opcode]), b.constant(type, 0))
 
 
-@selector.rule(op.G_TRUNC, when=lambda shape: shape.type.bank == BOOL)
+@shared.rule(op.G_TRUNC, when=lambda shape: shape.type.bank == BOOL)
 def low_bit_to_boolean(b: SelectionBuilder, x: Value) -> Value:
     """Truncating to one bit tests the lowest."""
     low = b.OpBitwiseAnd(x.type, x, b.constant(x.type, 1))
     return b.OpINotEqual(b.shape.type, low, b.constant(x.type, 0))
 
 
-@selector.rule(op.G_ICMP)
+@shared.rule(op.G_ICMP)
 def compare_integers(b: SelectionBuilder, x: Value, y: Value) -> Value:
     """Only numbers have an order, and even OpPtrEqual needs SPIR-V 1.4, so compare numbers."""
     if x.type.is_pointer:
@@ -51,7 +51,7 @@ def compare_integers(b: SelectionBuilder, x: Value, y: Value) -> Value:
     return b.instruction(f"Op{family}{RELATIONS[predicate[-2:]]}", b.shape.type, x, y)
 
 
-@selector.rule(op.G_FCMP)
+@shared.rule(op.G_FCMP)
 def compare_floats(b: SelectionBuilder, x: Value, y: Value) -> Value:
     """An ordered comparison is false for NaN, and an unordered one is true."""
     predicate, type = b.shape.predicate, b.shape.type
@@ -63,7 +63,7 @@ def compare_floats(b: SelectionBuilder, x: Value, y: Value) -> Value:
     return b.instruction(f"Op{family}{RELATIONS[predicate[1:]]}", type, x, y)
 
 
-@selector.rule(op.G_SELECT)
+@shared.rule(op.G_SELECT)
 def select(b: SelectionBuilder, condition: Value, x: Value, y: Value) -> Value:
     """Before SPIR-V 1.4, each lane needs a condition of its own."""
     if condition.type.lanes != x.type.lanes:
@@ -73,7 +73,7 @@ def select(b: SelectionBuilder, condition: Value, x: Value, y: Value) -> Value:
     return b.OpSelect(x.type, condition, x, y)
 
 
-@selector.rule(op.G_FREEZE)
+@shared.rule(op.G_FREEZE)
 def freeze(b: SelectionBuilder, x: Value) -> Value:
     """A register already holds one value. Each use of OpUndef may see another, so pick zero."""
     if x.constant is None:
@@ -82,7 +82,7 @@ def freeze(b: SelectionBuilder, x: Value) -> Value:
     return x.constant._replace(data=lanes if x.type.is_vector else lanes[0])
 
 
-@selector.rule(op.COPY, op.G_BITCAST)
+@shared.rule(op.COPY, op.G_BITCAST)
 def reinterpret(b: SelectionBuilder, x: Value) -> Value:
     """A copy to another bank keeps the bits."""
     return b.bitcast(b.shape.type, x)

@@ -2,24 +2,24 @@
 
 from mir.ir import opcodes as op
 from mir.ir.values import Value
-from targets.spirv.select.builder import SelectionBuilder, selector
+from targets.spirv.select.builder import SelectionBuilder, shared
 
 UNDEFINED_LANE = 0xFFFFFFFF
 
 
-@selector.rule(op.G_BUILD_VECTOR, op.G_CONCAT_VECTORS)
+@shared.rule(op.G_BUILD_VECTOR, op.G_CONCAT_VECTORS)
 def construct(b: SelectionBuilder, *pieces: Value) -> Value:
     """OpCompositeConstruct takes lanes and shorter vectors alike."""
     return b.OpCompositeConstruct(b.shape.type, *pieces)
 
 
-@selector.rule(op.G_UNMERGE_VALUES)
+@shared.rule(op.G_UNMERGE_VALUES)
 def extract_each_lane(b: SelectionBuilder, vector: Value) -> list[Value]:
     """Only unmerging into lanes is legal."""
     return [b.OpCompositeExtract(b.shape.type, vector, lane) for lane in range(vector.type.lanes)]
 
 
-@selector.rule(op.G_EXTRACT_VECTOR_ELT)
+@shared.rule(op.G_EXTRACT_VECTOR_ELT)
 def extract_lane(b: SelectionBuilder, vector: Value, index: Value) -> Value:
     """A constant index is a literal, which must be in range."""
     if index.integer is None:
@@ -29,7 +29,7 @@ def extract_lane(b: SelectionBuilder, vector: Value, index: Value) -> Value:
     return b.OpCompositeExtract(b.shape.type, vector, index.integer)
 
 
-@selector.rule(op.G_INSERT_VECTOR_ELT)
+@shared.rule(op.G_INSERT_VECTOR_ELT)
 def insert_lane(b: SelectionBuilder, vector: Value, lane: Value, index: Value) -> Value:
     """A constant index is a literal, which must be in range."""
     if index.integer is None:
@@ -39,7 +39,7 @@ def insert_lane(b: SelectionBuilder, vector: Value, lane: Value, index: Value) -
     return b.OpCompositeInsert(vector.type, lane, vector, index.integer)
 
 
-@selector.rule(op.G_SHUFFLE_VECTOR)
+@shared.rule(op.G_SHUFFLE_VECTOR)
 def shuffle(b: SelectionBuilder, x: Value, y: Value) -> Value:
     """The lanes are numbered as in GMIR."""
     lanes = (UNDEFINED_LANE if lane < 0 else lane for lane in b.shape.attributes[0])

@@ -2,9 +2,8 @@
 
 from mir.ir import opcodes as op
 from mir.ir.types import BOOL, s1
-from mir.ir.values import Value, symbol
-from targets.spirv.built_ins import PREFIX, built_in_type
-from targets.spirv.select.builder import SelectionBuilder, selector
+from mir.ir.values import Value
+from targets.spirv.select.builder import SelectionBuilder, shared
 
 BY_DIMENSION = {
     op.G_GLOBAL_ID: "GlobalInvocationId",
@@ -23,17 +22,13 @@ SCALARS = {
 }
 
 
-def load_built_in(b: SelectionBuilder, name: str) -> Value:
-    return b.OpLoad(built_in_type(name, b.pointer_bits), symbol(PREFIX + name))
-
-
-@selector.rule(*BY_DIMENSION)
+@shared.rule(*BY_DIMENSION)
 def lane_of_built_in(b: SelectionBuilder, dimension: Value) -> Value:
     """The variable has three lanes. Past them, a size is 1 and an id is 0."""
     type, beyond = b.shape.type, int(b.shape.opcode in op.SIZE_QUERIES)
     if dimension.integer is not None and dimension.integer > 2:
         return b.constant(type, beyond)
-    lanes = load_built_in(b, BY_DIMENSION[b.shape.opcode])
+    lanes = b.built_in(BY_DIMENSION[b.shape.opcode])
     if dimension.integer is not None:
         return b.convert(type, b.OpCompositeExtract(b.size_type, lanes, dimension.integer))
     exists = b.OpULessThan(s1.on(BOOL), dimension, b.constant(dimension.type, 3))
@@ -41,7 +36,7 @@ def lane_of_built_in(b: SelectionBuilder, dimension: Value) -> Value:
     return b.convert(type, b.OpSelect(b.size_type, exists, lane, b.constant(b.size_type, beyond)))
 
 
-@selector.rule(*SCALARS)
+@shared.rule(*SCALARS)
 def whole_built_in(b: SelectionBuilder) -> Value:
     """The variable holds just this."""
-    return b.convert(b.shape.type, load_built_in(b, SCALARS[b.shape.opcode]))
+    return b.convert(b.shape.type, b.built_in(SCALARS[b.shape.opcode]))

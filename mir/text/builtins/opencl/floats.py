@@ -24,7 +24,7 @@ family.opcodes(
 )
 family.opcodes("FF", {"fmin": op.G_FMINNUM, "fmax": op.G_FMAXNUM, "fmod": op.G_FREM})
 family.opcodes("FJ", {"pown": op.G_FPOWI})
-family.opcodes("FFF", {"fma": op.G_FMA, "mad": op.G_FMA})
+family.opcodes("FFF", {"fma": op.G_FMA})
 family.opcodes("TT", {"min": (op.G_SMIN, op.G_UMIN, op.G_FMINNUM)})
 family.opcodes("TT", {"max": (op.G_SMAX, op.G_UMAX, op.G_FMAXNUM)})
 
@@ -43,6 +43,12 @@ def approximate(b: Builder, call: Overload, *arguments: Value) -> Value:
 @family.of("FF", *(f"{quick}divide" for quick in QUICK))
 def quick_quotient(b: Builder, call: Overload, *arguments: Value) -> Value:
     return b.fdiv(*(1.0, *arguments)[-2:], flags=["arcp"])
+
+
+@family.of("FFF", "mad")
+def multiply_and_add(b: Builder, call: Overload, *arguments: Value) -> Value:
+    """The flag says that it need not be fused."""
+    return b.fma(*arguments, flags=call.flags | {"contract"})
 
 
 @family.of("FF", "fdim")

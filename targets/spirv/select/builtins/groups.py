@@ -5,8 +5,7 @@ from mir.ir import opcodes as op
 from mir.ir.types import BOOL, i32
 from mir.ir.values import Value
 from targets.spirv.select.atomics import scope
-from targets.spirv.select.builder import SelectionBuilder, selector
-from targets.spirv.select.work_items import load_built_in
+from targets.spirv.select.builder import SelectionBuilder, shared
 
 VARIABLES = {
     op.G_SUBGROUP_ID: "SubgroupId",
@@ -46,19 +45,19 @@ def _scope(b: SelectionBuilder, among: str = "active") -> Value:
     return scope(b, "subgroup" if among == "active" else among)
 
 
-@selector.rule(*VARIABLES)
+@shared.rule(*VARIABLES)
 def subgroup_variable(b: SelectionBuilder) -> Value:
     """A built-in variable holds this."""
-    return b.convert(b.shape.type, load_built_in(b, VARIABLES[b.shape.opcode]))
+    return b.convert(b.shape.type, b.built_in(VARIABLES[b.shape.opcode]))
 
 
-@selector.rule(*AMONG_ACTIVE)
+@shared.rule(*AMONG_ACTIVE)
 def among_active(b: SelectionBuilder, *operands: Value) -> Value:
     """SPIR-V calls an operation non-uniform if not all work-items need to run it."""
     return b.instruction(AMONG_ACTIVE[b.shape.opcode], b.shape.type, _scope(b), *operands)
 
 
-@selector.rule(op.G_GROUP_REDUCE, op.G_GROUP_FREDUCE)
+@shared.rule(op.G_GROUP_REDUCE, op.G_GROUP_FREDUCE)
 def group_reduction(b: SelectionBuilder, x: Value) -> Value:
     """Each combiner is an instruction, and the kind of scan is its operand."""
     among, combiner, scan, cluster = b.shape.attributes
@@ -77,7 +76,7 @@ def group_reduction(b: SelectionBuilder, x: Value) -> Value:
     return b.instruction(prefix + name + suffix, x.type, group, SCANS[scan], x)
 
 
-@selector.rule(op.G_SUBGROUP_SHUFFLE)
+@shared.rule(op.G_SUBGROUP_SHUFFLE)
 def shuffle_each_lane(b: SelectionBuilder, x: Value, source: Value) -> Value:
     """OpenCL shuffles only scalars."""
     if not x.type.is_vector:
@@ -86,7 +85,7 @@ def shuffle_each_lane(b: SelectionBuilder, x: Value, source: Value) -> Value:
     return b.OpCompositeConstruct(x.type, *[shuffle_each_lane(b, lane, source) for lane in lanes])
 
 
-@selector.rule(op.G_GROUP_BROADCAST)
+@shared.rule(op.G_GROUP_BROADCAST)
 def broadcast(b: SelectionBuilder, x: Value, source: Value) -> Value:
     """Before SPIR-V 1.5, a broadcast among the active needs a constant. A shuffle does not."""
     (among,) = b.shape.attributes

@@ -1,0 +1,121 @@
+"""What is legal in a shader, and the few lowerings that only Vulkan needs.
+
+Each width but 32 is an optional device feature. So bytes are always held in words, and 16-bit
+values too, unless the module computes with halves.
+"""
+
+import functools
+from typing import TYPE_CHECKING
+
+from mir.ir import opcodes as op
+from mir.ir.module import Module
+from mir.ir.opcode import LETTER_BANKS
+from mir.ir.shapes import Shape
+from mir.ir.types import FLOAT, s1, s16, s32, s64
+from mir.ir.values import Value
+from mir.passes.legalize import Legality
+from mir.passes.legalize.parts import TypeSupport
+from mir.passes.legalize.registry import letters_of
+from targets.spirv.legality import has_one_type, shared_legality
+from targets.spirv.vulkan.select import selector
+from targets.spirv.vulkan.select.arithmetic import APPROXIMATIONS
+
+if TYPE_CHECKING:
+    from mir.passes.legalize.builder import LegalizingBuilder as Builder
+
+LANES = (2, 3, 4)
+DIMENSIONS = 3
+TEXEL_ACCESSES = (op.G_TEXEL_LOAD, op.G_TEXEL_STORE)
+BIT_COUNTS = (op.G_CTPOP, op.G_CTLZ, op.G_CTLZ_ZERO_UNDEF, op.G_CTTZ_ZERO_UNDEF)
+MAY_ROUND_TWICE = frozenset(("contract", "afn", "reassoc"))
+
+
+def subtract_whole_multiples(b: "Builder", x: Value, y: Value) -> Value:
+    """Vulkan leaves OpSRem undefined for negative operands, but not OpSDiv."""
+    x, y = b.freeze(x), b.freeze(y)
+    return b.sub(x, b.mul(b.sdiv(x, y), y))
+
+
+def no_global_offset(b: "Builder", dimension: Value) -> Value:
+    """A dispatch starts at zero."""
+    return b.constant(b.shape.type, 0)
+
+
+def groups_times_their_size(b: "Builder", dimension: Value) -> Value:
+    """All work-groups of a dispatch are full."""
+    return b.mul(b.num_groups(b.shape.type, dimension), b.local_size(b.shape.type, dimension))
+
+
+def same_as_in_full_group(b: "Builder", *dimension: Value) -> list[Value]:
+    """All work-groups of a dispatch are full."""
+    return b.build(op.G_LOCAL_SIZE if dimension else op.G_NUM_SUBGROUPS, b.shape.results, dimension)
+
+
+def what_is_left_of_the_group(b: "Builder") -> Value:
+    """Only the last sub-group of a work-group can be short."""
+    full = b.subgroup_max_size(s32)
+    total = functools.reduce(b.mul, [b.local_size(s32, axis) for axis in range(DIMENSIONS)])
+    return b.resize(b.shape.type, b.umin(full, b.sub(total, b.mul(b.subgroup_id(s32), full))))
+
+
+def is_approximated(shape: Shape) -> bool:
+    """GLSL's functions are far less exact than OpenCL's, and undefined outside their domains."""
+    return "afn" in shape.flags and shape.type.element in (s16, s32)
+
+
+def may_round_twice(shape: Shape) -> bool:
+    """GLSL's Fma need not be fused."""
+    return not MAY_ROUND_TWICE.isdisjoint(shape.flags)
+
+
+def rounds_once(shape: Shape) -> bool:
+    """Drivers take a double to a half by way of a float."""
+    return (shape.type.element, shape.operands[0].element) != (s16, s64)
+
+
+def on_words(shape: Shape) -> bool:
+    return has_one_type(shape) and shape.type.element is s32
+
+
+@functools.cache
+def legality(has_halves: bool) -> Legality:
+    support = TypeSupport((1, 16, 32, 64) if has_halves else (1, 32, 64), LANES)
+    rules = shared_legality(support, 0, selector)
+    rules.opcodes(op.G_SREM).custom_if(
+        lambda shape: support.has(shape.type) and shape.type.element is not s1,
+        subtract_whole_multiples,
+    )
+    rules.opcodes(op.G_UMULH, op.G_SMULH).legal_if(on_words)
+    rules.opcodes(op.G_BITREVERSE).legal_if(on_words).widen_scalar_to([s32]).narrow_scalar_to(s32)
+    counts = rules.opcodes(*BIT_COUNTS).legal_if(on_words)
+    counts.widen_scalar_to([s32], "J").narrow_scalar_to(s32, "J")
+
+    rules.opcodes(op.G_FREM).lower_if(lambda shape: shape.type in (s32, s64))
+    rules.opcodes(op.G_FMA).legal_if(may_round_twice)
+    rules.opcodes(op.G_FPTRUNC).legal_if(rounds_once)
+    rules.opcodes(*APPROXIMATIONS).legal_if(is_approximated)
+
+    rules.opcodes(op.G_GLOBAL_OFFSET).custom(no_global_offset)
+    rules.opcodes(op.G_GLOBAL_SIZE).custom(groups_times_their_size)
+    rules.opcodes(op.G_ENQUEUED_LOCAL_SIZE, op.G_ENQUEUED_NUM_SUBGROUPS).custom(
+        same_as_in_full_group
+    )
+    rules.opcodes(op.G_GLOBAL_INDEX).lower()
+    rules.opcodes(op.G_SUBGROUP_SIZE).custom(what_is_left_of_the_group)
+    return rules
+
+
+def float_widths(shape: Shape) -> set[int]:
+    pairs = zip(letters_of(shape), shape.types, strict=True)
+    return {type.element.bits for letter, type in pairs if LETTER_BANKS.get(letter) == FLOAT}
+
+
+def computes_with_halves(shape: Shape) -> bool:
+    """Halves that are only stored and converted need nothing of the device."""
+    if shape.opcode in TEXEL_ACCESSES:
+        return s16 in shape.types
+    return shape.opcode not in (op.G_FPEXT, op.G_FPTRUNC) and 16 in float_widths(shape)
+
+
+def legalize(module: Module) -> None:
+    legality(has_halves=any(map(computes_with_halves, module.code.used_shapes()))).run(module)

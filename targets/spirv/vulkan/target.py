@@ -1,0 +1,74 @@
+"""The target `vulkan`: compute shaders for Vulkan 1.2."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from mir.ir.module import Module
+from mir.passes.addressing import address_words
+from mir.passes.markers import settle_markers
+from mir.passes.structurize import structurize
+from mir.pipeline import find_pass, shared_stages
+from mir.target import Pass, Target
+from targets.spirv.select import spirv_opcode
+from targets.spirv.target import disassemble, validate
+from targets.spirv.traps import return_at_traps
+from targets.spirv.vulkan.banks import bank_selector
+from targets.spirv.vulkan.emit import emit
+from targets.spirv.vulkan.legality import legality, legalize
+from targets.spirv.vulkan.limits import check_nesting, refuse_opencl_only
+from targets.spirv.vulkan.promises import state_promises
+from targets.spirv.vulkan.select import selector
+from targets.spirv.vulkan.sizes import name_fixed_sizes
+
+if TYPE_CHECKING:
+    from mir.run.launches import Device
+
+
+def pipeline(module: Module) -> dict[str, Sequence[Pass]]:
+    tidy = map(find_pass, ("combine", "cse", "dce") if module.options.optimize else ())
+    return {
+        **shared_stages(module, can_call=False),
+        "legalize": [
+            refuse_opencl_only,
+            return_at_traps,
+            address_words,
+            *tidy,
+            legalize,
+            structurize,
+        ],
+        "regbankselect": [lambda module: bank_selector(module).run(module), settle_markers],
+        "select": [check_nesting, state_promises, selector.run, name_fixed_sizes],
+    }
+
+
+def _describe(module: Module, binary: bytes) -> dict[str, Any]:
+    from targets.spirv.vulkan.description import describe
+
+    return describe(module, binary)
+
+
+def _device() -> "Device":
+    from targets.spirv.vulkan.runner import Vulkan
+
+    return Vulkan()
+
+
+TARGETS = {
+    "vulkan": Target(
+        name="vulkan",
+        suffix=".spv",
+        assembly_suffix=".spvasm",
+        pipeline=pipeline,
+        combines=tuple,
+        rules=lambda: [*legality(has_halves=True).own_rules(), *selector.all_rules()],
+        is_legal=lambda shape: legality(has_halves=True).is_legal(shape),
+        check_banks=lambda module: bank_selector(module).check(module),
+        opcode=spirv_opcode,
+        emit=emit,
+        disassemble=disassemble,
+        validate=partial(validate, environment="vulkan1.2"),
+        device=_device,
+        describe=_describe,
+    )
+}
