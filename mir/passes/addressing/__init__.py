@@ -8,6 +8,7 @@ import attrs
 from mir.analysis.references import references
 from mir.ir import opcodes as op
 from mir.ir.module import Module
+from mir.ir.shapes import Shape
 from mir.passes.addressing.inventory import Inventory
 from mir.passes.addressing.narrow import narrow
 from mir.passes.addressing.objects import (
@@ -20,7 +21,6 @@ from mir.passes.addressing.objects import (
 )
 from mir.passes.addressing.origins import Origins, find_origins
 from mir.passes.addressing.resources import Resources
-from mir.passes.addressing.simplify import PLAIN_ACCESSES
 from mir.passes.addressing.sweep import Sweep, rewrite_pointers
 from mir.passes.dce import remove_dead_code
 from mir.passes.entry import remove_unused_symbols
@@ -50,7 +50,13 @@ def _address(module: Module, keeps_records: bool) -> None:
     if any(ARGUMENTS in function.metadata for function in module.functions.values()):
         return
     _keep_kernels(module)
-    PLAIN_ACCESSES.run(module)
+    if any(
+        _is_compound(module.code.shapes[module.code.shape[inst]])
+        for inst in module.code.first_uses()
+    ):
+        from mir.passes.addressing.simplify import PLAIN_ACCESSES
+
+        PLAIN_ACCESSES.run(module)
     inventory = Inventory(module)
     origins = Origins(inventory, Resources(inventory, keeps_records))
     find_origins(origins, module.code.function_starts())
@@ -64,6 +70,11 @@ def _address(module: Module, keeps_records: bool) -> None:
     used = dict.fromkeys(name for kernel in module.functions for name in edges.get(kernel, ()))
     entries = {entry.symbol: entry for entry in inventory.entries.values()}
     module.globals = {name: inventory.as_global(entries[name]) for name in used}
+
+
+def _is_compound(shape: Shape) -> bool:
+    has_pointer_lanes = any(type.is_vector and type.element.is_pointer for type in shape.types)
+    return has_pointer_lanes or shape.opcode.name.startswith(("G_MEM", "G_MASKED_"))
 
 
 def _keep_kernels(module: Module) -> None:

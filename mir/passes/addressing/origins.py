@@ -319,7 +319,8 @@ class Origins(Table):
             self.store(inst, first + 1, first)
         elif role == UPDATES:
             self.load(inst)
-            self.store(inst, first, code.first[inst + 1] - 1)
+            for at in range(first + 1, code.first[inst + 1]):
+                self.store(inst, first, at)
         elif role == RARE:
             self.learn(code.result(inst), self.follow_rare(inst))
         elif not self.facts[code.result(inst)]:

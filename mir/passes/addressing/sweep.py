@@ -1,11 +1,12 @@
 """Rewrites every instruction on pointers. A rule runs once for each shape and kinds of object."""
 
+from collections.abc import Callable
 from typing import Any
 
 from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.code import Code
-from mir.ir.context import Context
+from mir.ir.context import IS_ZERO, Context
 from mir.ir.shapes import Shape
 from mir.ir.types import SYMBOL, Type, s32
 from mir.ir.values import Register, Value, splat, symbol
@@ -14,10 +15,12 @@ from mir.passes.addressing.inventory import NARROW_OFFSET_BITS, Entry
 from mir.passes.addressing.objects import WORD, Object
 from mir.passes.addressing.origins import NULL, Origins, is_reference
 from mir.passes.addressing.rules import RULES, AddressBuilder, Candidate, Parts, Pointer, refuse
+from mir.passes.addressing.words import ZERO
 from mir.rewrite.templates import Stamper, Templates
 from mir.tables import Lists, Memo, Registry, get, put
 
 PART_COUNT = len(Parts._fields)
+BASE_WORDS = PART_COUNT + Parts._fields.index("words")  # among the values of a G_PTR_ADD
 
 # What the sweep does with a shape. Those from ACCESS on need to know their pointers' objects.
 KEEP, SUBTRACT, PASS_ON, MOVE, ACCESS, COMPARE, STORE, GLOBAL, ENTER = range(9)
@@ -131,11 +134,14 @@ class Sweep(Table):
         bound: list[Value] = []
         described = iter(profiles)
         values = [self._stand_in(type, treatment, described, bound) for type in types]
+        if treatment == MOVE and next(described):
+            values[1] = values[1]._replace(parts=values[1].parts._replace(words=ZERO))
         b = AddressBuilder(self.module.layout, self.keeps_records)
         b.shape, b.results = shape, values[: len(shape.results)]
         b.detail = self.cache.signatures[detail] if treatment == ENTER else detail
         try:
-            made = RULES.get(shape.opcode, refuse)(b, *values[len(shape.results) :])
+            rule: Callable[..., Any] = RULES.get(shape.opcode, refuse)
+            made = rule(b, *values[len(shape.results) :])
         except Refusal as refusal:
             raise self.origins.refuse(inst, refusal) from None
         results: list[Any] = []
@@ -166,7 +172,9 @@ class Sweep(Table):
         if value < 0:
             for _ in range(PART_COUNT - 1):
                 bound.append(self.zero)
-            bound.append(self.low_bits(-value) if self.code.constants.small[-value] else self.zero)
+            bound.append(
+                self.zero if self.code.constants.has(value, IS_ZERO) else self.low_bits(-value)
+            )
             return
         if not self.first_part[value]:
             self.first_part[value] = self.stamper.out.new_registers(PART_COUNT)
@@ -236,6 +244,8 @@ class Sweep(Table):
         else:
             for at in code.span(inst):
                 self.bind(inst, at, treatment >= ACCESS)
+        if treatment == MOVE:  # most steps are from an object's start, and so need no addition
+            self.by_key.add(1 if self.stamper.renamed(bound[BASE_WORDS]) == self.zero else 0)
         key = self.by_key.key()
         if treatment == MOVE and detail:
             bound.append(self.index_of(bound.pop()))
