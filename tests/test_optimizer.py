@@ -10,6 +10,7 @@ from stack_programs import SIZE, program
 import mir
 from mir import limits
 from mir.ir import opcodes as op
+from mir.pipeline import shared_stages
 
 PIPELINES = (
     ["inline"],
@@ -45,6 +46,17 @@ def test_random_programs_keep_their_values(tier):
 
 def opcodes(module):
     return [module.code.shapes[shape].opcode for shape in module.code.shape]
+
+
+def test_a_target_that_cannot_call_gets_no_calls_or_stored_pointers_at_o0(tier):
+    module = mir.transform(mir.parse(program(0)), optimize=0)
+    assert op.CALL in opcodes(module)
+    for run in shared_stages(module, can_call=False)["prepare"]:
+        run(module)
+    shapes = [module.code.shapes[shape] for shape in module.code.shape]
+    assert op.CALL not in opcodes(module)
+    assert not any(each.opcode is op.G_LOAD and each.type.is_pointer for each in shapes)
+    assert outcome(module, 0) == outcome(mir.parse(program(0)), 0)
 
 
 def doubling_calls(depth, attributes=""):
@@ -149,3 +161,10 @@ def test_selects_pick_the_indexed_pointer(i, j, expected, tier):
     promoted = mir.transform(module, passes=["promote-pointer-arrays"])
     buffers = mir.launch(promoted, "i32[1]", "i32[1]", i, j).buffers
     assert (buffers[0][0], buffers[1][0]) == expected
+
+
+def test_an_array_of_images_gives_the_same_image_without_its_copy(tier):
+    """No device takes images from a buffer, so the interpreter alone checks this fixture."""
+    module = mir.read(FIXTURES / "copy-propagate-arrays" / "goes_images.ll")
+    for each in (module, mir.transform(module, passes=["copy-propagate-arrays"])):
+        assert [mir.launch(each, "u64[]=5,6", i).results[0].value for i in (0, 1)] == [5, 6]

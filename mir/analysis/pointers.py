@@ -160,7 +160,8 @@ class Pointers(Table):
         else:
             if role == SAME_VALUE:
                 self.derive(result, code.operand(inst, 0), 0)
-            self.evaluate(inst, role)
+            if size:
+                self.evaluate(inst, role)
 
 
 @hot_loop

@@ -87,7 +87,7 @@ class Roles(Table):
             is_whole = is_plain and moved is shape.types[0]
         elif role in (STACK_OBJECT, MOVE_POINTER):
             size = max(-SMALL_LIMIT, min((*shape.attributes, 1)[0], SMALL_LIMIT))
-        elif role != OTHER and shape.results:
+        elif role != OTHER and shape.results and shape.type.is_scalar:
             size = shape.type.bits
         put(self.role, number, role)
         put(self.size, number, size)

@@ -56,7 +56,7 @@ class Tracer:
             if any(type.element.bits % 8 for type in shape.types[: len(shape.results) + 1]):
                 return None
             if pointers.role(inst) == LOAD:
-                if wanted.offset + wanted.length > pointers.length(inst):
+                if shape.type.bytes > pointers.length(inst):  # it extends
                     return None
                 traced.append(wanted._replace(source=inst))
             else:
