@@ -9,7 +9,7 @@ import itertools
 import math
 import operator
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mir.ir import ieee
@@ -145,15 +145,31 @@ def _on_one_lane(shape: Shape, open_choices: bool) -> Evaluator:
         above = ones(bits) ^ ones(shape.operands[0].element.bits)
         return lambda x: x if x is POISON else Partial(split(x, 0)[0], split(x, 0)[1] | above)
     defined = _on_defined(shape, open_choices)
+    unknown = _on_unknown(shape, defined)
 
     def evaluate(*operands: Lane) -> Any:
         for x in operands:
             if type(x) is not int:
-                return _on_unknown(shape, defined, operands)
+                return unknown(*operands)
         return defined(*operands)
 
     if open_choices and ("nsz" in shape.flags or opcode in _OPEN_MINIMA):
         return _with_open_zeros(shape, evaluate)
+    if opcode.form in ("I = I, I", "I = I, J", "B = N, N", "P = P, I") and not shape.flags:
+        return _on_two_integers(shape, unknown)
+    return evaluate
+
+
+def _on_two_integers(shape: Shape, unknown: Evaluator) -> Evaluator:
+    """The commonest case, in half the time."""
+    meaning, ((first, second), (wrap,)) = _bound(shape), _converters(shape, False)
+
+    def evaluate(x: Lane, y: Lane) -> Lane:
+        if type(x) is not int or type(y) is not int:
+            return unknown(x, y)
+        result = meaning(first(x), second(y))
+        return result if result is POISON else wrap(result)
+
     return evaluate
 
 
@@ -276,47 +292,48 @@ def _float_writer(bits: int, flags: frozenset[str], open_choices: bool) -> Evalu
     return write
 
 
-def _on_unknown(shape: Shape, defined: Evaluator, operands: Sequence[Lane]) -> Any:
+def _on_unknown(shape: Shape, defined: Evaluator) -> Evaluator:
     """One lane's results, where some operand is poison or has undefined bits."""
     opcode, several = shape.opcode, len(shape.results) > 1
-    if POISON in operands:
-        if opcode.spread is Spread.DIVIDES:  # a poison divisor might be 0
-            defined(0, 0 if operands[1] is POISON else split(operands[1], 0)[0])
-        return [POISON] * len(shape.results) if several else POISON
     widths = [type.element.bits for type in shape.operands]
     letters = opcode.letters(len(shape.results), len(widths))[len(shape.results) :]
-    pairs = [
-        (ieee.quiet_nan(bits), 0)
-        if isinstance(x, AnyNaN) and letter in "FG" and _reads_floats(opcode)
-        and bits == x.undefined.bit_length()
-        else split(x, bits)
-        for x, letter, bits in zip(operands, letters, widths, strict=True)
-    ]  # fmt: skip
-    is_exhaustive = sum(unknown.bit_count() for _, unknown in pairs) <= FEW_BITS
-    trials = [
-        {known | guess & unknown for guess in _guesses(unknown, bits, pairs, is_exhaustive)}
-        for (known, unknown), bits in zip(pairs, widths, strict=True)
-    ]
-    outcomes = list(itertools.starmap(defined, itertools.product(*trials)))
-    results = []
-    for index, choices in enumerate(zip(*outcomes, strict=True) if several else [outcomes]):
-        result, bits = _either(choices), shape.results[index].element.bits
-        if not is_exhaustive and result is not POISON:
-            known, unknown = split(result, bits)
-            spread = Spread.EVERYWHERE if index else opcode.spread
-            result = partly(known, unknown | _untried(spread, pairs, letters, unknown) & ones(bits))
-        results.append(result)
-    return results if several else results[0]
+    floats = [letter in "FG" and _reads_floats(opcode) for letter in letters]
+    needs_few_trials = opcode.spread in (Spread.MOVES, Spread.CARRIES) and not shape.flags
+
+    def halves(x: Lane, bits: int, is_float: bool) -> tuple[int, int]:
+        return (ieee.quiet_nan(bits), 0) if is_float and isinstance(x, AnyNaN) else split(x, bits)
+
+    def evaluate(*operands: Lane) -> Any:
+        if any(x is POISON for x in operands):
+            if opcode.spread is Spread.DIVIDES:  # a poison divisor might be 0
+                defined(0, 0 if operands[1] is POISON else split(operands[1], 0)[0])
+            return [POISON] * len(shape.results) if several else POISON
+        pairs = list(map(halves, operands, widths, floats))
+        is_exhaustive = sum([unknown.bit_count() for _, unknown in pairs]) <= FEW_BITS
+        trials: list[Iterable[int]] = []
+        for (known, unknown), bits in zip(pairs, widths, strict=True):
+            guesses = _subsets(unknown) if is_exhaustive else [0, -1]
+            if not (is_exhaustive or needs_few_trials):  # signed extremes, and equal operands
+                guesses += [1 << bits - 1, ones(bits - 1), *[other for other, _ in pairs]]
+            trials.append({known | guess & unknown for guess in guesses})
+        outcomes = list(itertools.starmap(defined, itertools.product(*trials)))
+        results = list(map(_either, zip(*outcomes, strict=True) if several else [outcomes]))
+        for index, result in enumerate(() if is_exhaustive else results):
+            if result is not POISON:
+                known, unknown = split(result, 0)
+                spread = Spread.EVERYWHERE if index else opcode.spread
+                unknown |= _untried(spread, pairs, letters, unknown)
+                results[index] = partly(known, unknown & ones(shape.results[index].element.bits))
+        return results if several else results[0]
+
+    return evaluate
 
 
-def _guesses(unknown: int, bits: int, pairs: list[tuple[int, int]], every: bool) -> list[int]:
-    """Values for an operand's undefined bits: all, or the extremes and the other operands'."""
-    if not every:
-        return [0, -1, 1 << bits - 1, ones(bits - 1), *[known for known, _ in pairs]]
-    guesses = [unknown]
-    while guesses[-1]:
-        guesses.append(guesses[-1] - 1 & unknown)
-    return guesses
+def _subsets(bits: int) -> list[int]:
+    subsets = [bits]
+    while subsets[-1]:
+        subsets.append(subsets[-1] - 1 & bits)
+    return subsets
 
 
 def _untried(spread: Spread, pairs: list[tuple[int, int]], letters: list[str], seen: int) -> int:

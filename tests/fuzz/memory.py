@@ -140,8 +140,7 @@ def access(p, spaces):
         target = some_object(p, spaces, stored)
     pointer, align = place_in(p, target, stored.bytes)
     wider = stored.with_bits(stored.element.bits + p.chance.choice((1, 8, 16, 24, 32, 64)))
-    # Intel's compiler crashes on nontemporal loads from the stack.
-    is_streamed = target.space == "global" and p.chance.random() < 0.1
+    is_streamed = "constant" not in spaces and p.chance.random() < 0.05  # such loads crash Intel's
     memory = Memory(stored, align, p.chance.random() < 0.05, is_streamed)
     return wider if p.chance.random() < 0.2 else stored, pointer, memory
 
