@@ -54,11 +54,11 @@ def check_memory(target, parameters, results, body, size, align, argument_lists)
 @each_target
 @pytest.mark.parametrize("type", SCALARS + VECTORS, ids=str)
 def test_access_touches_only_its_bytes(target, type):
-    wide, rng = type.with_bits(type.element.bits + 9), random.Random(0)
-    for align in (1, 2, 16):
-        memory = Memory(type, align)
+    rng = random.Random(0)
+    for align, more_bits in ((1, 9), (2, 1), (16, 9)):  # one more bit may need no more bytes
+        memory, wide = Memory(type, align), type.with_bits(type.element.bits + more_bits)
 
-        def body(b, pointer, x, y, memory=memory):
+        def body(b, pointer, x, y, memory=memory, wide=wide):
             loaded = [b.load(type, pointer, memory), b.load(wide, pointer, memory)]
             loaded += [b.zextload(wide, pointer, memory), b.sextload(wide, pointer, memory)]
             b.store(x, pointer, memory)

@@ -2,8 +2,11 @@
 
 import math
 import random
+import subprocess
+import sys
 
 import pytest
+from harness import EXAMPLES, ROOT
 from legalizing import (
     TARGETS,
     check_shape,
@@ -160,3 +163,12 @@ def test_elementary_function_is_within_its_tolerance(rule, opcode, type):
         (wanted,), (found,) = exact.call("f", operands), lowered.call("f", operands)
         are_nans = all(math.isnan(bits_to_float(each, type.bits)) for each in (wanted, found))
         assert are_nans or abs(wanted - found) <= rule.tolerance.ulps, (operands, wanted - found)
+
+
+def test_a_legal_kernel_does_not_import_the_rules():
+    script = (
+        f"import sys, mir; mir.compile(mir.read({str(EXAMPLES / 'saxpy.mir')!r}));"
+        "print('mir.passes.legalize.rules' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT)
+    assert done.stdout == "False\n", done.stderr

@@ -1,12 +1,13 @@
 """Vectors that are too long, operations on single lanes, shuffles and reductions."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import reduce
-from itertools import repeat
+from itertools import accumulate, repeat
 
 from mir.ir import opcodes as op
 from mir.ir.opcode import LANEWISE, OPCODES
-from mir.ir.types import s32, vector
+from mir.ir.types import Type, s32, vector
 from mir.ir.values import Value
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
 from mir.passes.legalize.builder import known
@@ -63,25 +64,40 @@ def _is_index(b: Builder, index: Value, lane: int) -> Value:
     return b.icmp("eq", b.resize(s32, known(index)), lane)
 
 
+def _piece_with_lane(b: Builder, type: Type, lane: int) -> tuple[int, int]:
+    """Which of a vector's pieces has a lane, and at which index."""
+    starts = [0, *accumulate(piece.lanes for piece in b.support.pieces(type))]
+    piece = bisect_right(starts, lane) - 1
+    return piece, lane - starts[piece]
+
+
 @lowering(op.G_EXTRACT_VECTOR_ELT)
 def select_lane(b: Builder, whole: Value, index: Value) -> Value:
     """The index equals one lane's number, or else the result is poison and any lane will do."""
-    lanes = b.lanes(whole)
-    if index.integer is not None:
-        return lanes[index.integer] if index.integer < len(lanes) else b.poison(b.shape.type)
-    chosen = lanes[0]
-    for number, lane in enumerate(lanes[1:], 1):
-        chosen = b.select(_is_index(b, index, number), lane, chosen)
-    return chosen
+    if index.integer is None:
+        chosen, *others = b.lanes(whole)
+        for number, lane in enumerate(others, 1):
+            chosen = b.select(_is_index(b, index, number), lane, chosen)
+        return chosen
+    if index.integer >= whole.type.lanes:
+        return b.poison(b.shape.type)
+    if b.support.has(whole.type) or not whole.type.is_vector:
+        return b.lanes(whole)[index.integer]
+    piece, lane_index = _piece_with_lane(b, whole.type, index.integer)
+    return b.extract_vector_elt(b.shape.type, b.pieces(whole)[piece], lane_index)
 
 
 @lowering(op.G_INSERT_VECTOR_ELT)
 def select_in_each_lane(b: Builder, whole: Value, new: Value, index: Value) -> Value:
     """Each lane keeps its value unless the index is its number."""
-    lanes = b.lanes(whole)
-    if index.integer is not None:
-        return b.vector([new if at == index.integer else old for at, old in enumerate(lanes)])
-    return b.vector([b.select(_is_index(b, index, at), new, old) for at, old in enumerate(lanes)])
+    if index.integer is not None and index.integer >= whole.type.lanes:
+        return b.poison(whole.type)
+    if index.integer is None or b.support.has(whole.type) or not whole.type.is_vector:
+        lanes = enumerate(b.lanes(whole))
+        return b.vector([b.select(_is_index(b, index, at), new, old) for at, old in lanes])
+    pieces, (piece, lane) = b.pieces(whole), _piece_with_lane(b, whole.type, index.integer)
+    pieces[piece] = b.insert_vector_elt(pieces[piece], new, lane)
+    return b.from_pieces(whole.type, pieces)
 
 
 @lowering(op.G_SHUFFLE_VECTOR)
