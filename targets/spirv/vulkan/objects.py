@@ -23,6 +23,7 @@ STORAGE_CLASSES = {
     "private": "Private",
     "constant": "Private",
 }
+BOUND_KINDS = ("buffer", "texels", "uniform")  # these have descriptors
 CHANNELS = {1: "R", 2: "Rg", 3: "Rgba", 4: "Rgba"}
 FORMAT_SUFFIXES = {"float": "f", "signed": "i", "unsigned": "ui"}
 

@@ -120,7 +120,7 @@ class ShaderDeclarations(Declarations):
         initializer = [self.constant(variable.type, data or 0)] if has_values else []
         id = b.OpVariable(b.OpTypePointer(storage, type), storage, *initializer)
         b.OpName(id, object.name or variable.name)
-        if object.kind in ("buffer", "texels", "uniform"):
+        if object.kind in objects.BOUND_KINDS:
             b.OpDecorate(id, "DescriptorSet", object.space)
             b.OpDecorate(id, "Binding", object.binding)
         if object.kind == "buffer":  # a host may bind one buffer to several pointers
