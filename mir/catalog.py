@@ -43,7 +43,6 @@ def load(path: str) -> None:
 def _load(path: str) -> None:
     shown, text = os.path.relpath(path), Path(path).read_bytes()
     shown = path if shown.startswith("..") else shown
-    shared_rules()  # ours must be there already, to be overridden
     module = ModuleType(f"gmir_loaded_{len(sys.modules)}")
     module.__file__, sys.modules[module.__name__] = path, module
     try:

@@ -20,6 +20,7 @@ RECORD_SIZE = 5  # two halves of each mask, and the number of copies of the sign
 
 AND, OR, XOR, SHL, LSHR, ASHR, ADD, SUB, MUL, UDIV, UREM, UMIN = range(1, 13)
 ZEXT, RESIZE, SEXT_INREG, ONE_OF, SELECT, LANE, LOW_BITS, SIGNED_BITS, COMPARE = range(13, 22)
+UNTRACKED = -1
 _TRANSFERS = {
     op.G_AND: AND,
     op.G_OR: OR,
@@ -143,7 +144,7 @@ class Records(Table):
 class Transfers(Table):
     """What the analysis needs of each shape and constant. It is kept between modules."""
 
-    kind: Column  # by shape, or 0 if nothing can be known
+    kind: Column  # by shape, or 0 until it is met
     width: Column
     detail: Column  # a number of bits, a set of orders, or whether a sum keeps its sign
     constants: Constants
@@ -154,15 +155,16 @@ class Transfers(Table):
         self.kind, self.width, self.detail = zeros(1), zeros(1), zeros(1)
         self.of_constants = Records()
 
-    def describe_new_shapes(self) -> None:
-        for shape in self.shapes.items[len(self.kind) :]:
-            kind, width, detail = _TRANSFERS.get(shape.opcode, 0), 0, 0
-            if kind:
-                width = (shape.operands[0] if kind == COMPARE else shape.type).element.bits
-                detail = _detail(kind, shape)
-            self.kind.append(kind if 0 < width <= WIDEST else 0)
-            self.width.append(width)
-            self.detail.append(detail)
+    @cold
+    def describe_shape(self, number: int) -> None:
+        shape = self.shapes[number]
+        kind = _TRANSFERS.get(shape.opcode, UNTRACKED)
+        if kind != UNTRACKED:
+            width = (shape.operands[0] if kind == COMPARE else shape.type).element.bits
+            put(self.width, number, width)
+            put(self.detail, number, _detail(kind, shape))
+            kind = kind if 0 < width <= WIDEST else UNTRACKED
+        put(self.kind, number, kind)
 
     @cold
     def describe_constant(self, number: int) -> None:
@@ -197,7 +199,6 @@ class KnownBits(Table):
     def __init__(self, code: Code, transfers: Transfers) -> None:
         self.code, self.transfers, self.records = code, transfers, Records(code.registers)
         self.is_exact = 0
-        transfers.describe_new_shapes()
 
     def of(self, value: int, bits: int) -> Known:
         if not 0 < bits <= WIDEST:
@@ -242,8 +243,10 @@ class KnownBits(Table):
     def visit(self, inst: int) -> None:
         """Work out the bits of an instruction's result from those of its operands."""
         code, transfers, shape = self.code, self.transfers, self.code.shape[inst]
+        if not get(transfers.kind, shape):
+            transfers.describe_shape(shape)
         self.is_exact, kind = 0, transfers.kind[shape]
-        if not kind:
+        if kind == UNTRACKED:
             return
         width, detail, at = transfers.width[shape], transfers.detail[shape], code.first[inst]
         result, x = code.values[at], code.values[at + 1]

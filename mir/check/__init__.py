@@ -34,6 +34,7 @@ PATIENCE = 25  # times as much work, while a rule has hardly fired
 FEWEST_INSTANCES = 8
 EXHAUSTED_BITS = 8
 DRAWN_INPUTS = 12
+SIMPLER = 40  # how many more instances to try once one has failed
 
 
 class Verdict(NamedTuple):
@@ -43,10 +44,10 @@ class Verdict(NamedTuple):
 
 
 def check_rule(rule: Rule, effort: int = 1) -> Verdict:
-    return _Check(rule, effort).run()
+    return RuleCheck(rule, effort).run()
 
 
-class _Check:
+class RuleCheck:
     def __init__(self, rule: Rule, effort: int) -> None:
         self.rule, self.effort = rule, effort
         self.random, self.context = Random(rule.name), Context()
@@ -63,19 +64,25 @@ class _Check:
             self.roots = [(Node((opcode,), ()), opcode) for opcode in rule.applies_to]
 
     def run(self) -> Verdict:
-        budget = WORK_FOR_A_RULE * self.effort * math.sqrt(len(self.roots))
+        usual = WORK_FOR_A_RULE * math.sqrt(len(self.roots))
         for round in itertools.count():
             for pattern, opcode in self.roots:
-                # Narrow types come first, as they make the simplest counterexamples.
                 instance = self.draw(pattern, opcode, is_narrow=round % 4 == 0)
                 if instance and (complaint := self.try_out(instance)):
+                    complaint = self.simplest(complaint, pattern, opcode)
                     return Verdict(self.instances, self.runs, complaint)
-            if self.work > budget * (1 if self.instances >= FEWEST_INSTANCES else PATIENCE):
+            patience = PATIENCE if self.instances < FEWEST_INSTANCES else 1
+            if self.work > usual * max(self.effort, patience):
                 break
         if not self.instances:
             never = report.heading(self.rule, f"never fired, so it is unchecked{self.refusal}")
             return Verdict(0, 0, never)
         return Verdict(self.instances, self.runs)
+
+    def simplest(self, complaint: str, pattern: Node, opcode: Opcode) -> str:
+        """Look on for a while, since the first counterexample is seldom the shortest."""
+        drawn = (self.draw(pattern, opcode, is_narrow=turn % 2 == 0) for turn in range(SIMPLER))
+        return min([complaint, *filter(None, map(self.try_out, filter(None, drawn)))], key=len)
 
     def draw(self, pattern: Node, opcode: Opcode, is_narrow: bool) -> Instance | None:
         self.work += WORK_OF_DRAWING

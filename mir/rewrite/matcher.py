@@ -18,6 +18,7 @@ from mir.ir.values import Register
 from mir.jit import Column, Table, cold, column, hot_loop, truncate, zeros
 from mir.rewrite import matched
 from mir.rewrite.decisions import Decisions
+from mir.rewrite.leftovers import Leftovers
 from mir.rewrite.matched import ABOUT_BITS, QUESTIONS, Matched
 from mir.rewrite.patterns import (
     ALL_CONSTANT,
@@ -46,13 +47,32 @@ from mir.rewrite.patterns import (
 )
 from mir.rewrite.rewriter import Rule
 from mir.rewrite.templates import Stamper, Templates
-from mir.tables import Interner, Lists, Memo, get, put
+from mir.tables import HASH_MASK, Interner, Lists, get, put, scramble
 
 DECLINED = (1 << 31) - 1
 MOST_REWRITES = 20_000  # of one instruction and what it becomes; more means that rules loop
 NEARBY = 128  # instructions
+ABSENT = 1 << 30  # the kind of an operand that an instruction lacks
+GLANCES = 4096
 FACT_BITS = 8
 DESCRIBED = 1 << 30  # sets a shape without flags apart from one not yet looked at
+
+
+class _Glances(Table):
+    """A direct-mapped cache from three numbers to one. What it forgets is worked out again."""
+
+    items: Column
+
+    def __init__(self) -> None:
+        self.items = zeros(4 * GLANCES)
+
+    def slot(self, first: int, second: int, third: int) -> int:
+        """Where in `items` the value is. It is 0 for a new key."""
+        items = self.items
+        at = 4 * (scramble(first * 961 + second * 31 + third & HASH_MASK) % GLANCES)
+        if items[at + 1] != first or items[at + 2] != second or items[at + 3] != third:
+            items[at], items[at + 1], items[at + 2], items[at + 3] = 0, first, second, third
+        return at
 
 
 class MatchTable(Table):
@@ -63,8 +83,8 @@ class MatchTable(Table):
     first_alternative: Column  # by opcode
     last_alternative: Column
     flags: Column  # by shape
-    glances: Memo  # an opcode and the kinds of its first operands: a list in `candidates`
-    candidates: Lists  # of alternatives
+    glances: _Glances  # an opcode and the kinds of its first operands: a list in `candidates`
+    candidates: Interner  # lists of alternatives
     matches: Interner  # an alternative, and the shapes that it matched
     answers: Interner  # numbers the sets of known bits that rules have read
     decisions: Decisions
@@ -72,8 +92,8 @@ class MatchTable(Table):
 
     def __init__(self, context: Context, rules: Sequence[Rule]) -> None:
         self.context = context
-        self.checks, self.opcode_sets, self.candidates = Lists(), Lists(), Lists()
-        self.glances, self.decisions = Memo(), Decisions()
+        self.checks, self.opcode_sets, self.candidates = Lists(), Lists(), Interner()
+        self.glances, self.decisions = _Glances(), Decisions()
         self.matches, self.answers = Interner(), Interner()
         self.first_alternative, self.last_alternative, self.flags = column(), column(), column()
         self.templates = Templates(context)
@@ -124,7 +144,7 @@ class _Sweep(Table):
     waiting: Code  # a stack of the instructions still to be matched
     known: KnownBits
     definition: Column  # by register: the instruction in `out`, plus one
-    uses: Column  # by register; uses by instructions that have died still count
+    leftovers: Leftovers
     phis: Column  # in `out`
     matched: Column  # instructions in `out`, the root first
     used_result: Column  # and which of its results led to each
@@ -138,7 +158,8 @@ class _Sweep(Table):
         self.stamper = Stamper(table.templates, self.code.successor())
         context = module.context
         self.known = KnownBits(self.out, context.cache(Transfers, lambda: Transfers(context)))
-        self.definition, self.uses = zeros(self.code.registers), zeros(self.code.registers)
+        self.definition = zeros(self.code.registers)
+        self.leftovers = Leftovers(self.out, self.definition)
         self.phis, self.matched, self.used_result, self.recent = (column() for _ in range(4))
         self.facts = self.fired = 0
 
@@ -162,7 +183,6 @@ class _Sweep(Table):
             message = f"the combine '{rule.name}' failed: {type(error).__name__}: {error}"
             raise self.module.source.error(line, message, f"it is at {rule.place}") from None
         outcome = DECLINED if results is None else self.table.templates.record(b, bound, results)
-        self.known.transfers.describe_new_shapes()
         answers = [(question, self.answer(question)) for question in asked]
         return self.table.decisions.learn(root, answers, outcome)
 
@@ -209,7 +229,7 @@ class _Sweep(Table):
         if kind == EQUALS:
             return out.constants.has(value, IS_SMALL) and out.constants.small[-value] == argument
         if kind == USED_ONCE:
-            return get(self.uses, value) == 1
+            return self.leftovers.uses(value) == 1
         if kind == IS_NEARBY:
             return out.length() - self.definition[value] < NEARBY
         if kind == NON_NEGATIVE:
@@ -252,35 +272,39 @@ class _Sweep(Table):
         self.matched.append(inst)
         self.used_result.append(0)
 
-    def glance(self, inst: int) -> int:
+    def kind_of(self, value: int) -> int:
+        """A constant's traits, or the negated opcode that defines a register."""
+        if value < 0:
+            return self.out.constants.traits[-value]
+        source = get(self.definition, value)
+        return -self.out.opcode(source - 1) if source else 0
+
+    def glance(self, inst: int, opcode: int) -> int:
         """Find the root's facts, and the list of the alternatives that may match it."""
-        out, table, glances = self.out, self.table, self.table.glances
+        out, table = self.out, self.table
         start, end = out.first_operand(inst), out.first[inst + 1]
-        facts = ALL_CONSTANT | RESULT_KNOWN * self.known.is_exact
+        facts, first, second = ALL_CONSTANT | RESULT_KNOWN * self.known.is_exact, ABSENT, ABSENT
         for at in range(start, end):
-            value = out.values[at]
-            traits = out.constants.traits[-value] if value < 0 else 0
-            if not traits & IS_CONSTANT:
+            kind = self.kind_of(out.values[at])
+            if kind <= 0 or not kind & IS_CONSTANT:
                 facts &= ~ALL_CONSTANT
-            elif traits & IS_POISON:
+            elif kind & IS_POISON:
                 facts |= SOME_POISON
-            if at < start + GLANCED_OPERANDS:
-                source = get(self.definition, value) if value > 0 else 0
-                glances.add(out.opcode(source - 1) if source else -traits)
-        if end - start > 1 and out.values[start] == out.values[start + 1]:
-            facts |= EQUAL_OPERANDS
+            if at == start:
+                first = kind
+            elif at == start + 1:
+                second = kind
+                facts |= EQUAL_OPERANDS * (out.values[start] == out.values[at])
         if out.has(inst, IS_PHI) and self.has_one_incoming(inst):
             facts |= ONE_INCOMING
         self.facts = facts
-        glances.add(out.opcode(inst) << FACT_BITS | facts)
-        key = glances.key()
-        if not glances.values[key]:
-            opcode = out.opcode(inst)
+        slot = table.glances.slot(opcode << FACT_BITS | facts, first, second)
+        if not table.glances.items[slot]:
             for each in range(table.first_alternative[opcode], table.last_alternative[opcode]):
                 if self.survives_glance(inst, each):
                     table.candidates.add(each)
-            glances.values[key] = table.candidates.close()
-        return glances.values[key]
+            table.glances.items[slot] = table.candidates.intern()
+        return table.glances.items[slot]
 
     def has_one_incoming(self, phi: int) -> bool:
         out = self.out
@@ -305,7 +329,7 @@ class _Sweep(Table):
             table.compile(opcode)
         if table.first_alternative[opcode] == table.last_alternative[opcode]:
             return 0
-        for at in table.candidates.span(self.glance(inst)):
+        for at in table.candidates.span(self.glance(inst, opcode)):
             alternative = table.candidates.items[at]
             self.start_matching(inst)
             check, end = table.checks.first[alternative], table.checks.first[alternative + 1]
@@ -344,11 +368,6 @@ class _Sweep(Table):
 
     # Rewriting
 
-    def count_uses(self, code: Code, inst: int, change: int) -> None:
-        for at in code.operand_span(inst):
-            if code.values[at] > 0:
-                put(self.uses, code.values[at], get(self.uses, code.values[at]) + change)
-
     def take(self, code: Code, inst: int) -> None:
         """Append an instruction to the output, and replace it if a rule fires."""
         out, last = self.out, self.out.length()
@@ -368,12 +387,11 @@ class _Sweep(Table):
     def replace(self, last: int, template: int) -> None:
         out, stamper = self.out, self.stamper
         stamper.stamp(template, out.origin[last])
-        self.count_uses(out, last, -1)
+        self.leftovers.count(stamper.out)
         for at in out.result_span(last):
-            old, new = out.values[at], stamper.renamed(out.values[at])
-            self.known.forget(old)
-            if new > 0 and new != old:
-                put(self.uses, new, get(self.uses, new) + get(self.uses, old))
+            self.known.forget(out.values[at])
+            self.leftovers.move_uses(out.values[at], stamper.renamed(out.values[at]))
+        self.leftovers.release(last)
         out.drop_last()
         self.fired += 1
 
@@ -381,15 +399,13 @@ class _Sweep(Table):
 @hot_loop
 def _combine_all(sweep: _Sweep) -> None:
     code, out, waiting, built = sweep.code, sweep.out, sweep.waiting, sweep.stamper.out
-    for inst in range(code.length()):
-        sweep.count_uses(code, inst, 1)
+    sweep.leftovers.count(code)
     for inst in range(code.length()):
         sweep.take(code, inst)
         while built.length() or waiting.length():
             if len(sweep.recent) > MOST_REWRITES:
                 sweep.report_loop(code.origin[inst])
             while built.length():
-                sweep.count_uses(built, built.length() - 1, 1)
                 built.copy_to(waiting, built.length() - 1)
                 built.drop_last()
             sweep.take(waiting, waiting.length() - 1)
@@ -398,3 +414,5 @@ def _combine_all(sweep: _Sweep) -> None:
     for phi in sweep.phis:  # only they can name a register before it is replaced
         for at in out.incoming_span(phi):
             out.values[at] = sweep.stamper.renamed(out.values[at])
+    if sweep.fired:
+        sweep.leftovers.erase()

@@ -96,12 +96,7 @@ def build_instead_of_inserting(b: Builder, v: Matched, x: Value, index: Matched)
     return b.vector(lanes)
 
 
-@combine(
-    *[
-        op.G_BUILD_VECTOR(*[once(extract(v, integer(anything))) for _ in range(count)])
-        for count in (4, 3, 2)
-    ]
-)
+@combine(*[op.G_BUILD_VECTOR(*[extract(v, integer(anything))] * count) for count in (4, 3, 2)])
 def shuffle_instead_of_rebuilding(b: Builder, v: Value, operands: list[Matched]) -> Value | None:
     """Every lane comes from one vector."""
     if not all(each.definition for each in operands):
