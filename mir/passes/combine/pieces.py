@@ -19,9 +19,17 @@ def drop_bitcast(b: Builder, x: Value) -> Value | None:
 
 
 @combine(op.G_BITCAST(op.G_BITCAST(x)))
-def bitcast_once(b: Builder, x: Value) -> Value:
+def bitcast_once(b: Builder, x: Value) -> Value | None:
     """Neither cast changes a bit."""
-    return b.bitcast(b.shape.type, x)
+    return _reinterpret(b, x)
+
+
+def _reinterpret(b: Builder, x: Value) -> Value | None:
+    """Not every cast to or from a pointer is allowed."""
+    if x.type is b.shape.type:
+        return x
+    is_plain_bits = x.type.element.is_scalar and b.shape.type.element.is_scalar
+    return b.bitcast(b.shape.type, x) if is_plain_bits else None
 
 
 @combine(op.G_UNMERGE_VALUES(named(whole, joined())))
@@ -45,10 +53,7 @@ def unmerge_what_was_joined(b: Builder, whole: Matched) -> list[Value] | None:
 @combine(joined(all_results(op.G_UNMERGE_VALUES(x))))
 def join_what_was_unmerged(b: Builder, x: Value) -> Value | None:
     """The pieces go back in the order that they came in."""
-    if x.type is b.shape.type:
-        return x
-    is_plain_bits = x.type.element.is_scalar and b.shape.type.element.is_scalar
-    return b.bitcast(b.shape.type, x) if is_plain_bits else None
+    return _reinterpret(b, x)
 
 
 @combine(op.G_TRUNC(op.G_MERGE_VALUES(x)))
