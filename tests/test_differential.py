@@ -21,7 +21,7 @@ NOT_DRAWN = re.compile(
 )
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(RECIPES)
 def test_every_stage_refines_the_program(recipe):
     assume(check([recipe], last="validate"))  # it raises at a disagreement

@@ -67,7 +67,8 @@ def draw_shape(p, opcode):
             opcode.verify(shape)
         except Refusal:
             continue
-        return shape
+        if opcode is not op.G_FNORMALIZE or shape.type.bits > 16:  # Intel's loses a half's sign
+            return shape
     raise AssertionError(f"no types suit {opcode}")
 
 
