@@ -1,4 +1,4 @@
-"""Combines that only SPIR-V wants. They find the index in a byte offset, for an access chain."""
+"""Combines that only SPIR-V wants. Most find the index in a byte offset, for an access chain."""
 
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
@@ -82,3 +82,15 @@ def index_without_extending(b: Builder, pointer: Value, index: Value) -> Value |
     if index.type is not s32:
         return None
     return b.ptr_index(pointer, index, *b.shape.attributes, flags=b.shape.flags)
+
+
+@combine(op.G_SMULH(x, integer(c)), into=COMBINES)
+def multiply_long_without_signs(b: Builder, x: Value, c: Matched) -> Value | None:
+    """Read as unsigned, a negative factor is 2^64 too large, which adds the other to the high half.
+
+    Division by a constant takes twice as long on Intel's CPU runtime with the signed product.
+    """
+    if c.bits != s64.bits:
+        return None
+    high = b.sub(b.umulh(x, c), b.and_(b.ashr(x, c.bits - 1), c))
+    return b.sub(high, x) if c.signed_value < 0 else high

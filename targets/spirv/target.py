@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from mir.ir.module import Module
 from mir.pipeline import shared_stages
+from mir.rewrite.rewriter import Rule
 from mir.target import Pass, Target
 from targets.spirv.banks import bank_selector
-from targets.spirv.combines import COMBINES
 from targets.spirv.emit import emit
 from targets.spirv.legality import legality
 from targets.spirv.select import selector, spirv_opcode
@@ -39,6 +39,12 @@ def validate(binary: bytes, environment: str = "") -> str | None:
     return validator.validate(binary, environment)
 
 
+def _combines() -> Sequence[Rule]:
+    from targets.spirv.combines import COMBINES
+
+    return COMBINES
+
+
 def _device(pointer_bits: int) -> "Device":
     from targets.spirv.runner import OpenCL
 
@@ -51,7 +57,7 @@ def _target(pointer_bits: int) -> Target:
         suffix=".spv",
         assembly_suffix=".spvasm",
         pipeline=partial(pipeline, pointer_bits),
-        combines=lambda: COMBINES,
+        combines=_combines,
         rules=lambda: [*legality(pointer_bits).own_rules(), *selector.all_rules()],
         is_legal=lambda shape: legality(pointer_bits).is_legal(shape),
         check_banks=lambda module: bank_selector(module, pointer_bits).check(module),
