@@ -59,7 +59,7 @@ def power(x: float, y: float) -> float:
         magnitude = math.inf if x == 0 and y < 0 else math.pow(abs(x), y)
     except OverflowError:
         magnitude = math.inf
-    return math.copysign(magnitude, x) if y % 2 == 1 else magnitude
+    return math.copysign(magnitude, x) if abs(y) % 2 == 1 else magnitude
 
 
 def logarithm(function: Callable[[float], float]) -> Callable[[float], float]:
