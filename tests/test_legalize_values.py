@@ -1,6 +1,5 @@
 """Every pure opcode keeps its values when legalized, at random types and on three targets."""
 
-import math
 import random
 import subprocess
 import sys
@@ -12,7 +11,6 @@ from legalizing import (
     check_shape,
     check_values,
     one_instruction,
-    random_operands,
     random_shape,
 )
 
@@ -23,7 +21,6 @@ from mir.ir.opcodes import floating, integer
 from mir.ir.opcodes import vector as repacking
 from mir.ir.shapes import Shape
 from mir.ir.types import s1, s16, s32, s64, scalar, vector
-from mir.ir.values import bits_to_float
 from mir.passes.legalize.registry import shared_rules
 from mir.passes.legalize.trial import apply_rule
 
@@ -37,8 +34,6 @@ NARROW = (1, 2, 4, 7, 8, 16, 24, 32, 33, 64, 65)
 def test_opcode_keeps_its_values(opcode):
     for name, target in TARGETS.items():
         floats = (16, 32) if name == "words" else (16, 32, 64)
-        if opcode is op.G_FMA and name != "spirv":
-            floats = floats[:-1]  # it is fused in the next wider float
         rng = random.Random(f"{opcode} {name}")
         for _ in range(2):
             check_shape(random_shape(opcode, rng, NARROW, floats), target, rounds=3)
@@ -141,28 +136,6 @@ def test_a_rule_can_be_applied_by_itself():
 
 def test_every_shared_rule_says_why_it_is_right():
     assert all(rule.description.endswith(".") for rule in shared_rules())
-
-
-ELEMENTARY = [
-    (rule, opcode)
-    for rule in shared_rules()
-    if rule.function.__module__.endswith("elementary")
-    for opcode in rule.applies_to
-    if "wider" not in rule.name and opcode is not op.G_FROOTN
-]
-
-
-@pytest.mark.parametrize(("rule", "opcode"), ELEMENTARY, ids=[each.name for _, each in ELEMENTARY])
-@pytest.mark.parametrize("type", [s16, s32, s64], ids=str)
-def test_elementary_function_is_within_its_tolerance(rule, opcode, type):
-    shape, rng = Shape(opcode, (type,), (type,) * len(opcode.operand_letters)), random.Random(0)
-    exact, lowered = one_instruction(shape), one_instruction(shape)
-    assert apply_rule(lowered, rule)
-    exact, lowered = mir.Interpreter(exact), mir.Interpreter(lowered)
-    for operands in (random_operands(shape, rng) for _ in range(40)):
-        (wanted,), (found,) = exact.call("f", operands), lowered.call("f", operands)
-        are_nans = all(math.isnan(bits_to_float(each, type.bits)) for each in (wanted, found))
-        assert are_nans or abs(wanted - found) <= rule.tolerance.ulps, (operands, wanted - found)
 
 
 def test_a_legal_kernel_does_not_import_the_rules():

@@ -51,7 +51,7 @@ class Rule:
     @property
     def place(self) -> str:
         """The file and line of its source."""
-        code = self.function.__code__
+        code = getattr(self.function, "__wrapped__", self.function).__code__
         return f"{code.co_filename.removeprefix(_ROOT)}:{code.co_firstlineno}"
 
     @property

@@ -25,20 +25,26 @@ class Entry(NamedTuple):
 class Kind:
     """A decorator that registers rules. For one opcode, the first that applies is used.
 
-    A rule that a user loads comes before the shipped ones.
+    A rule that a user loads comes before the shipped ones, and of those, one marked `first`.
     """
 
     def __init__(self) -> None:
         self.entries: dict[Opcode, list[Entry]] = {}
 
     def __call__(
-        self, *opcodes: Opcode, letters: str = "I", when: Condition | None = None
+        self,
+        *opcodes: Opcode,
+        letters: str = "I",
+        when: Condition | None = None,
+        first: bool = False,
     ) -> Callable[[RuleFunction], RuleFunction]:
         def register(function: RuleFunction) -> RuleFunction:
             entry = Entry(Rule(function, "lowering", opcodes), letters, when)
             for opcode in opcodes:
                 listed = self.entries.setdefault(opcode, [])
-                listed.insert(len(listed) if entry.rule.is_shipped else 0, entry)
+                loaded = sum(not each.rule.is_shipped for each in listed)
+                place = loaded if first else len(listed)
+                listed.insert(place if entry.rule.is_shipped else 0, entry)
             return function
 
         return register
@@ -62,20 +68,22 @@ class Action(NamedTuple):
     goal: Type | None = None
 
     def rules(self, shape: Shape) -> Iterator[Rule]:
-        _load_rules()
+        _load_rules(with_math=self.kind is lowering and "F" in shape.opcode.operand_letters)
         for rule, letters, when in self.kind.entries.get(shape.opcode, ()):
             if self.letter in letters and (when is None or when(shape)):
                 yield rule
 
 
-def _load_rules() -> None:
+def _load_rules(with_math: bool) -> None:
     """A kernel that is legal as it stands never pays for this import."""
     importlib.import_module("mir.passes.legalize.rules")
+    if with_math:
+        importlib.import_module("mir.passes.legalize.math.rules")
 
 
 def shared_rules() -> list[Rule]:
     """Every shared rule, once for each time that it was registered."""
-    _load_rules()
+    _load_rules(with_math=True)
     entries = (entry for kind in KINDS for listed in kind.entries.values() for entry in listed)
     return list(dict.fromkeys(entry.rule for entry in entries))
 

@@ -1,6 +1,5 @@
 """Floating-point operations in terms of simpler ones, or of their bits. All are exact."""
 
-import math
 from functools import reduce
 from itertools import groupby
 
@@ -10,7 +9,6 @@ from mir.ir.values import Value
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
 from mir.passes.legalize.formats import format_of
 from mir.passes.legalize.registry import (
-    all_scalars,
     lowering,
     narrowing,
     widening,
@@ -35,7 +33,7 @@ def compute_in_wider_float(b: Builder, *operands: Value) -> Value:
     return result if result.type is type else b.fptrunc(type, result)
 
 
-@lowering(op.G_FMA, when=lambda shape: shape.type.element.bits < 64)
+@lowering(op.G_FMA, when=lambda shape: shape.type.element is s16)
 def fuse_in_wider_float(b: Builder, *operands: Value) -> Value:
     """The wider product is exact, and a sum that is made odd when inexact can be rounded again."""
     type = b.shape.type
@@ -209,23 +207,3 @@ def add_to_exponent(b: Builder, x: Value, power: Value) -> Value:
     significand, exponent = normalized(b, magnitude_of(b, x))
     scaled = _scaled(b, x, significand, b.add(exponent, _clamped(b, power, x.type)))
     return b.select(_is_ordinary(b, x), scaled, x)
-
-
-@lowering(op.G_FREM, when=all_scalars)
-def divide_significands(b: Builder, x: Value, y: Value) -> Value:
-    """Long division of the significands, one round for each step between the exponents."""
-    form, x, y = format_of(x.type), b.freeze(x), b.freeze(y)
-    dividend, high = normalized(b, magnitude_of(b, x))
-    divisor, low = normalized(b, magnitude_of(b, y))
-
-    def next_bit(rest: Value, rounds: Value) -> tuple[Value, list[Value]]:
-        rest = b.select(b.icmp("uge", rest, divisor), b.sub(rest, divisor), rest)
-        return b.icmp("sgt", rounds, 0), [b.shl(rest, 1), b.sub(rounds, 1)]
-
-    rest = b.lshr(b.loop([dividend, b.sub(high, low)], next_bit)[0], 1)
-    significand, exponent = normalized(b, rest)
-    result = _scaled(b, x, significand, b.add(b.sub(exponent, 1), low))
-    result = b.select(b.icmp("eq", rest, 0), b.and_(x, form.sign), result)
-    result = b.select(b.icmp("ult", magnitude_of(b, x), magnitude_of(b, y)), x, result)
-    is_defined = b.and_(b.fcmp("one", b.fabs(x), math.inf), b.fcmp("one", y, 0.0))
-    return b.select(is_defined, result, form.quiet_nan)
