@@ -2,6 +2,7 @@ import os
 import sys
 from pathlib import Path
 
+import dxc
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,6 +11,7 @@ import mir.jit
 
 os.environ["GMIR_VERIFY"] = "1"
 os.environ["GMIR_TRACEBACK"] = "1"
+os.environ.setdefault("GMIR_DXCOMPILER", dxc.library_path())
 os.environ.setdefault("OCL_ICD_VENDORS", str(Path(sys.prefix, "lib", "libintelocl.so")))
 
 settings.register_profile(

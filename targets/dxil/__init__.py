@@ -1,0 +1,1 @@
+"""DXIL: compute shaders for Direct3D 12."""
