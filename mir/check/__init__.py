@@ -81,6 +81,8 @@ class RuleCheck:
 
     def simplest(self, complaint: str, pattern: Node, opcode: Opcode) -> str:
         """Look on for a while, since the first counterexample is seldom the shortest."""
+        if report.WRONG not in complaint:
+            return complaint
         drawn = (self.draw(pattern, opcode, is_narrow=turn % 2 == 0) for turn in range(SIMPLER))
         return min([complaint, *filter(None, map(self.try_out, filter(None, drawn)))], key=len)
 

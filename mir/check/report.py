@@ -10,6 +10,7 @@ from mir.ir.types import Type
 from mir.ir.values import POISON
 from mir.rewrite.rewriter import Rule
 
+WRONG = "is wrong"
 FILE_NAME = "counterexample.mir"
 
 
@@ -34,7 +35,7 @@ def counterexample(rule: Rule, instance: Instance, rewritten: Module, found: Mis
         *body.splitlines(),
     ]
     comments = "".join(f"# {line}".rstrip() + "\n" for line in lines)
-    return heading(rule, "is wrong") + comments + str(instance.module)
+    return heading(rule, WRONG) + comments + str(instance.module)
 
 
 def _differences(instance: Instance, found: Mismatch) -> Iterable[str]:
