@@ -1,7 +1,6 @@
 """How the interpreter runs the opcodes that ask about the launch or join work-items."""
 
 import itertools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,9 +9,10 @@ from mir.ir import opcodes as op
 from mir.ir.bits import Held, Lane, from_lanes, held, lanes_of, ones, unpack
 from mir.ir.meaning import evaluator
 from mir.ir.opcode import OPCODES, Opcode
+from mir.ir.opcodes.groups import identity_of
 from mir.ir.shapes import Shape
 from mir.ir.types import Space
-from mir.ir.values import UNDEF, float_to_bits, splat
+from mir.ir.values import UNDEF, splat
 from mir.run.machine import SUB_GROUP_SIZE, Machine, Meeting, WorkItem, flatten, handles
 from mir.run.memory import defined
 
@@ -39,7 +39,6 @@ NUMBERS: dict[Opcode, Callable[[WorkItem], int]] = {
     op.G_NUM_SUBGROUPS: lambda item: -(-item.group_size // SUB_GROUP_SIZE),
     op.G_ENQUEUED_NUM_SUBGROUPS: lambda item: -(-item.group_size // SUB_GROUP_SIZE),
 }
-FLOAT_IDENTITIES = {"fadd": 0.0, "fmul": 1.0, "fminnum": math.inf, "fmaxnum": -math.inf}
 
 Members = dict[WorkItem, tuple[Held, ...]]
 
@@ -65,20 +64,12 @@ def barrier(machine: Machine, shape: Shape) -> Meeting:
     return Meeting(shape.attributes[0], lambda members: [None] * len(members))
 
 
-def _identity(combiner: str, bits: int) -> int:
-    """What an exclusive scan starts from."""
-    if combiner in FLOAT_IDENTITIES:
-        return float_to_bits(FLOAT_IDENTITIES[combiner], bits)
-    largest = {"and": ones(bits), "umin": ones(bits), "smin": ones(bits - 1)}
-    return (largest | {"mul": 1, "smax": 1 << bits - 1}).get(combiner, 0)
-
-
 @handles(op.G_GROUP_REDUCE, op.G_GROUP_FREDUCE)
 def reduce(machine: Machine, shape: Shape) -> Meeting:
     (among, combiner, scan, cluster), type = shape.attributes, shape.type
     step = Shape(OPCODES[f"G_{combiner.upper()}"], (type,), (type, type))
     combine = evaluator(step, machine.open_choices)
-    identity = from_lanes([_identity(combiner, type.element.bits)] * type.lanes)
+    identity = from_lanes([identity_of(combiner, type.element.bits)] * type.lanes)
 
     def outcome(members: Members) -> list[Held]:
         results = []

@@ -1,19 +1,31 @@
 """Sub-groups, which other languages call waves, and what a group's work-items compute together."""
 
+import math
+
 from mir.ir.opcode import CONVERGENT, EFFECTS, Opcode, define
 from mir.ir.shapes import Shape
 from mir.ir.types import s32, vector
+from mir.ir.values import float_to_bits
 
 # Who takes part: a whole group, or those work-items of the sub-group that run the instruction.
 AMONG = ("workgroup", "subgroup", "active")
 INTEGER_COMBINERS = ("add", "mul", "smin", "umin", "smax", "umax", "and", "or", "xor")
 FLOAT_COMBINERS = ("fadd", "fmul", "fminnum", "fmaxnum")
+FLOAT_IDENTITIES = {"fadd": 0.0, "fmul": 1.0, "fminnum": math.inf, "fmaxnum": -math.inf}
 # Whose values a work-item gets: all, those up to its own, or those before it.
 SCANS = ("reduce", "inclusive", "exclusive")
 BALLOT = vector(4, s32)
 
 # Each is a meeting of work-items, so none may move, merge with another or vanish.
 _MEETS = CONVERGENT | EFFECTS
+
+
+def identity_of(combiner: str, bits: int) -> int:
+    """What an exclusive scan starts from."""
+    if combiner in FLOAT_IDENTITIES:
+        return float_to_bits(FLOAT_IDENTITIES[combiner], bits)
+    largest = {"and": (1 << bits) - 1, "umin": (1 << bits) - 1, "smin": (1 << bits - 1) - 1}
+    return (largest | {"mul": 1, "smax": 1 << bits - 1}).get(combiner, 0)
 
 
 def _reduction(name: str, letter: str, combiners: tuple[str, ...]) -> Opcode:

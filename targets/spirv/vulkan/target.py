@@ -8,6 +8,7 @@ from mir.ir.module import Module
 from mir.passes.addressing import address_words
 from mir.passes.markers import settle_markers
 from mir.passes.structurize import structurize
+from mir.passes.work_groups import lower_work_group_functions
 from mir.pipeline import find_pass, shared_stages
 from mir.target import Pass, Target
 from targets.spirv.select import spirv_opcode
@@ -27,8 +28,10 @@ if TYPE_CHECKING:
 
 def pipeline(module: Module) -> dict[str, Sequence[Pass]]:
     tidy = map(find_pass, ("combine", "cse", "dce") if module.options.optimize else ())
+    shared = shared_stages(module, can_call=False)
     return {
-        **shared_stages(module, can_call=False),
+        "prepare": [lower_work_group_functions, *shared["prepare"]],
+        "combine": shared["combine"],
         "legalize": [
             refuse_opencl_only,
             return_at_traps,

@@ -11,6 +11,7 @@ from mir.passes.legalize.rules import (  # noqa: F401
     division,
     elementary,
     floats,
+    groups,
     library,
     masked,
     memory,

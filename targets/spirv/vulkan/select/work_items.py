@@ -29,7 +29,7 @@ def among_the_active(b: ShaderBuilder, *operands: Value) -> Value:
     """Where a whole sub-group runs an instruction, those are the active work-items."""
     among, *others = b.shape.attributes
     if among == "workgroup":
-        raise Refusal("Vulkan has group operations only for sub-groups", "use local memory")
+        raise Refusal("'prepare' lowers this for a work-group", "compile the original")
     b.shape = b.shape._replace(attributes=("active", *others))
     rule = broadcast if b.shape.opcode is op.G_GROUP_BROADCAST else group_reduction
     return rule(b, *operands)
