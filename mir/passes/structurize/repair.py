@@ -10,6 +10,7 @@ from mir.analysis.cfg import FlowGraph
 from mir.analysis.dominators import Dominators
 from mir.ir.code import Code
 from mir.ir.opcode import IS_PHI
+from mir.ir.values import UNDEF, Undefined
 from mir.jit import Column, Table, hot_loop, zeros
 from mir.passes.structurize.vocabulary import Vocabulary
 from mir.tables import Lists, Memo, places_by_key
@@ -26,8 +27,9 @@ class _Repairer(Table):
     operands: Lists  # by phi: one for each predecessor
     phis_in: Lists  # by block
 
-    def __init__(self, code: Code) -> None:
-        self.graph, self.words, self.out = FlowGraph(code), Vocabulary(code), code.successor()
+    def __init__(self, code: Code, filler: int | Undefined) -> None:
+        self.graph, self.out = FlowGraph(code), code.successor()
+        self.words = Vocabulary(code, filler)
         self.ancestry = Ancestry(Dominators(self.graph))
         self.home, self.type = zeros(code.registers), zeros(code.registers)
         self.phis, self.operands, self.phis_in = Memo(), Lists(), Lists()
@@ -55,9 +57,9 @@ class _Repairer(Table):
         self.out.finish(shape, graph.code.origin[graph.start[block]])
 
 
-def repair_dominance(code: Code) -> Code:
+def repair_dominance(code: Code, filler: int | Undefined = UNDEF) -> Code:
     """Changes the operands of `code` in place, so it must be no module's yet."""
-    repairer = _Repairer(code)
+    repairer = _Repairer(code, filler)
     _rename_uses(repairer)
     if not repairer.phis.items:
         return code

@@ -4,7 +4,7 @@ from mir.ir import opcodes as op
 from mir.ir.code import Code
 from mir.ir.shapes import Shape
 from mir.ir.types import LABEL, s1, s32
-from mir.ir.values import UNDEF, splat
+from mir.ir.values import UNDEF, Undefined, splat
 from mir.jit import Column, Table, cold, column
 from mir.tables import get, put
 
@@ -24,7 +24,9 @@ class Vocabulary(Table):
     undefineds: Column  # by type
     phis: Column  # by type: the shape
 
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, filler: int | Undefined = UNDEF) -> None:
+        """`filler` is what phis get on the edges where their value does not matter."""
+        self.filler = filler
         self.context, shape = code.context, code.shapes.id
         self.jump = shape(Shape(op.G_BR, (), (LABEL,)))
         self.branch = shape(Shape(op.G_BRCOND, (), (s1, LABEL, LABEL)))
@@ -45,7 +47,7 @@ class Vocabulary(Table):
     @cold
     def learn_type(self, number: int) -> None:
         type = self.context.types[number]
-        put(self.undefineds, number, self.context.constants.operand(splat(type, UNDEF)))
+        put(self.undefineds, number, self.context.constants.operand(splat(type, self.filler)))
         put(self.phis, number, self.context.shapes.id(Shape(op.G_PHI, (type,), (type, LABEL))))
 
     def number(self, value: int) -> int:

@@ -18,6 +18,7 @@ from targets.spirv.vulkan.banks import bank_selector
 from targets.spirv.vulkan.emit import emit
 from targets.spirv.vulkan.legality import legality, legalize
 from targets.spirv.vulkan.limits import check_nesting, refuse_opencl_only
+from targets.spirv.vulkan.loop_exits import close_divergent_loops
 from targets.spirv.vulkan.promises import state_promises
 from targets.spirv.vulkan.select import selector
 from targets.spirv.vulkan.sizes import name_fixed_sizes
@@ -39,6 +40,7 @@ def pipeline(module: Module) -> dict[str, Sequence[Pass]]:
             *tidy,
             legalize,
             structurize,
+            close_divergent_loops,
         ],
         "regbankselect": [lambda module: bank_selector(module).run(module), settle_markers],
         "select": [check_nesting, state_promises, selector.run, name_fixed_sizes],
