@@ -92,5 +92,6 @@ def legality(pointer_bits: int) -> Legality:
     powers = rules.opcodes(op.G_FLDEXP, op.G_FPOWI, op.G_FROOTN).legal_for([s32], "I")
     powers.widen_scalar_to([s32], "I").narrow_scalar_to(s32, "I")
     rules.opcodes(op.G_LOAD, op.G_STORE, *INTEGER_UPDATES).legal_if(is_native_access)
+    rules.opcodes(op.G_FDOT).legal_if(lambda shape: 2 <= shape.operands[0].lanes <= 4)
     rules.opcodes(op.G_MEMCPY).legal_for(WORDS, "i").widen_scalar_to(WORDS, "i")
     return rules

@@ -114,12 +114,6 @@ def _gives_lane(shape: Shape) -> str | None:
     return None if fits else f"takes a vector and gives a lane, not {whole} and {shape.type}"
 
 
-def _has_degree(shape: Shape) -> str | None:
-    x, degree = shape.operands
-    fits = degree.lanes == x.lanes and degree.element.bits <= 32
-    return None if fits else "needs a degree of at most 32 bits for each lane"
-
-
 def _unpacks(shape: Shape) -> str | None:
     return widens(shape) if shape.operands[0].element.bits == 16 else "takes 16 bits a lane"
 
@@ -136,7 +130,6 @@ G_FROOTN = lanewise(
     "G_FROOTN",
     "F = F, I",
     "The root of an integer degree.",
-    check=_has_degree,
     meaning=_root,
     approximate=True,
 )

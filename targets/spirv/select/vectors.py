@@ -7,10 +7,19 @@ from targets.spirv.select.builder import SelectionBuilder, shared
 UNDEFINED_LANE = 0xFFFFFFFF
 
 
-@shared.rule(op.G_BUILD_VECTOR, op.G_CONCAT_VECTORS)
-def construct(b: SelectionBuilder, *pieces: Value) -> Value:
-    """OpCompositeConstruct takes lanes and shorter vectors alike."""
-    return b.OpCompositeConstruct(b.shape.type, *pieces)
+@shared.rule(op.G_BUILD_VECTOR)
+def construct(b: SelectionBuilder, *lanes: Value) -> Value:
+    """The lanes are in the same order."""
+    return b.OpCompositeConstruct(b.shape.type, *lanes)
+
+
+@shared.rule(op.G_CONCAT_VECTORS)
+def concatenate(b: SelectionBuilder, *pieces: Value) -> Value:
+    """OpCompositeConstruct may take vectors too, but Intel's driver cannot build that."""
+    type, lanes = b.shape.type, range(pieces[0].type.lanes)
+    if len(pieces) == 2:
+        return b.OpVectorShuffle(type, *pieces, *range(type.lanes))
+    return construct(b, *[b.OpCompositeExtract(type.element, x, n) for x in pieces for n in lanes])
 
 
 @shared.rule(op.G_UNMERGE_VALUES)
