@@ -96,8 +96,8 @@ def coefficients(fit: Fit, bits: int) -> list[float]:
     samples = [(angle, fit.function(middle + radius * mp.cos(angle))) for angle in angles]
     sizes = [abs(sum(y * mp.cos(n * a) for a, y in samples)) * 2 / count for n in range(count)]
     terms = next(n for n in range(1, count) if sum(sizes[n:]) < allowed)
-    found = mp.chebyfit(fit.function, [fit.low, fit.high], terms)
-    return [rounded(float(each), bits) for each in reversed(found)]
+    found = mp.chebyfit(fit.function, [fit.low, fit.high], terms, asc=True)
+    return [rounded(float(each), bits) for each in found]
 
 
 def polynomial_lines(name: str, fit: Fit) -> list[str]:

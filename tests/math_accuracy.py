@@ -9,8 +9,9 @@ from mpmath import mp
 
 from mir.ir import ieee
 from mir.ir import opcodes as op
+from mir.ir.opcode import OPCODES
 from mir.ir.shapes import Shape
-from mir.ir.types import s32, scalar
+from mir.ir.types import s32, scalar, vector
 
 PRECISION = 100  # bits of the reference for doubles
 
@@ -44,14 +45,15 @@ APPROXIMATE = {
     "tgamma": (16, mp.gamma),
     "lgamma": (16, lambda x: mp.loggamma(x).real),
 }
-EXACT = ("div", "sqrt", "ma", "rem", "remainder", "remquo")
-EXACT_ON_DOUBLES = ("rint", "floor", "ceil", "ldexp", "frexp", "modf", "nextafter", "logb", "ilogb")
+EXACT = ("div", "sqrt", "fma", "rem", "remainder", "remquo", "ldexp", "frexp", "modf", "nextafter")
+EXACT += ("rint", "floor", "ceil", "trunc", "round", "logb", "ilogb")
 
 
-def shape_of(name, bits):
-    opcode = getattr(op, f"G_F{name.upper()}", None) or getattr(op, f"G_INTRINSIC_{name.upper()}")
+def shape_of(name, bits, lanes=1):
+    spellings = [prefix + name.upper() for prefix in ("G_F", "G_INTRINSIC_", "G_")]
+    opcode = next(OPCODES[each] for each in spellings if each in OPCODES)
     results, operands = (
-        tuple(s32 if letter == "I" else scalar(bits) for letter in letters)
+        tuple(vector(lanes, s32 if letter == "I" else scalar(bits)) for letter in letters)
         for letters in (opcode.result_letters, opcode.operand_letters)
     )
     return Shape(opcode, results, operands)
@@ -85,7 +87,7 @@ def _random_floats(info, count, rng):
 
 def arguments_for(shape, count, seed=0):
     """Every combination of edge values, and then so many random ones."""
-    info, rng = np.finfo(f"f{shape.operands[0].bytes}"), np.random.default_rng(seed)
+    info, rng = np.finfo(f"f{shape.operands[0].element.bytes}"), np.random.default_rng(seed)
     opcode, letters = shape.opcode, shape.opcode.operand_letters
     whole_edges = np.array([0, 1, -1, 2, -2, 3, -3, 2**24 + 1, 2**31 - 1, -(2**31)], "i4")
     edges = [whole_edges if letter == "I" else _edges(info) for letter in letters]
@@ -100,6 +102,10 @@ def arguments_for(shape, count, seed=0):
             drawn[1][half] = (rng.uniform(-1, 1, count) * info.maxexp / np.log2(abs(drawn[0])))[
                 half
             ]
+        if opcode in (op.G_FMA, op.G_FDIV):  # results that are just subnormal, and round twice
+            some = slice(count // 4, count * 5 // 8)
+            drawn[0][some] = (rng.uniform(-2, 2, count) * info.tiny)[some]
+            drawn[1][some] = rng.uniform(-4, 4, count)[some]
         if opcode is op.G_FMA:  # sums that cancel, or are ties but for the product's last digits
             factors = rng.choice((-1, -1, 2.0**info.nmant, 2.0 ** -(info.nmant + 1)), count)
             drawn[2][half] = (drawn[0] * drawn[1] * factors)[half]
@@ -115,9 +121,10 @@ def meaning(shape, *operands):
     """What the opcode's definition gives, in doubles. Most of those call the C library."""
     opcode = shape.opcode
     if opcode is op.G_FMA:
-        return ieee.fma(*operands, shape.type.bits)
+        return ieee.fma(*operands, shape.type.element.bits)
     if opcode is op.G_FNEXTAFTER:
-        return math.nextafter(*operands)
+        with np.errstate(all="ignore"):
+            return np.nextafter(*np.array(operands, f"f{shape.type.element.bytes}"))
     try:
         return opcode.meaning(*[Whole(x) if isinstance(x, int) else x for x in operands])
     except ValueError:
@@ -138,7 +145,7 @@ def references(name, shape, arguments):
             wanted = meaning(shape, *operands)
             is_ordinary = all(operands) and all(map(math.isfinite, (*operands, wanted)))
             is_ordinary &= bool(wanted) or name == "lgamma"  # Python's is rough near its zeros
-            if is_ordinary and (shape.type.bits == 64 or name == "lgamma"):
+            if is_ordinary and (shape.type.element.bits == 64 or name == "lgamma"):
                 wanted = APPROXIMATE[name][1](*map(mp.mpf, operands))
                 found.append((float(wanted), float(wanted - float(wanted))))
             else:

@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+import mir
 from mir.ir import ieee
 from mir.ir import opcodes as op
 from mir.ir.layout import Layout
-from mir.ir.types import s1, s32
+from mir.ir.types import s1, s32, scalar
 from mir.ir.values import Constant, Register, current
 from mir.passes.legalize import Legality, TypeSupport
 from mir.passes.legalize.builder import LegalizingBuilder
+
+GROUP_SIZE = 32
 
 
 def floats(x):
@@ -86,6 +89,12 @@ ON_BITS = {
 INTEGER = (op.G_ADD, op.G_SUB, op.G_MUL, op.G_UMULH, op.G_SHL, op.G_LSHR, op.G_ASHR, op.G_ICMP)
 
 
+def builder_for(shape, legality):
+    b = LegalizingBuilder(Layout("", ""), legality)
+    b.shape = shape
+    return b
+
+
 class Machine(NamedTuple):
     is_rich: bool = False  # it has a fused multiply-add, ldexp, and exp2 and log2 for floats
     roughness: int = 0  # how many floats away a float's quotient or root may land
@@ -113,8 +122,10 @@ class Machine(NamedTuple):
 
     def lower(self, shape):
         """The builder that holds the instructions, their operands and their results."""
-        b = LegalizingBuilder(Layout("", ""), self.legality())
-        b.shape, operands = shape, [Register(type) for type in shape.operands]
+        b, operands = (
+            builder_for(shape, self.legality()),
+            [Register(type) for type in shape.operands],
+        )
         return b, operands, b.insert(shape, operands)
 
     def run(self, shape, arguments):
@@ -181,3 +192,39 @@ MACHINES = {
     "rough": Machine(roughness=2),
     "rich": Machine(is_rich=True, roughness=1),
 }
+
+
+def kernel_for(shape):
+    """Each work-item applies the instruction to its element of each buffer. Results come first."""
+    b = mir.Builder()
+    buffers = b.function("f", [b.pointer("global")] * len(shape.types), kernel=True)
+    index, count = b.global_id(s32, 0), len(shape.results)
+    places = [
+        b.ptr_add(buffer, b.resize(scalar(buffer.type.bits), b.mul(index, type.bytes)))
+        for buffer, type in zip(buffers, shape.types, strict=True)
+    ]
+    operands = list(map(b.load, shape.operands, places[count:]))
+    for result, place in zip(b.insert(shape, operands), places, strict=False):
+        b.store(result, place)
+    b.ret()
+    return b.finish()
+
+
+class Device(NamedTuple):
+    """A real target, with its runner."""
+
+    target: str
+
+    def run(self, shape, arguments):
+        count, group = len(arguments[0]), GROUP_SIZE * shape.operands[0].lanes
+        padded = [np.resize(each, count + -count % group) for each in arguments]
+        results = [np.zeros(len(padded[0]), held(type.element)) for type in shape.results]
+        outcome = mir.launch(
+            kernel_for(shape),
+            *results,
+            *padded,
+            global_size=len(padded[0]) // shape.operands[0].lanes,
+            local_size=GROUP_SIZE,
+            on=self.target,
+        )
+        return [outcome.buffers[index][:count] for index in range(len(results))]

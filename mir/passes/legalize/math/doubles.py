@@ -5,6 +5,22 @@ from mir.ir.shapes import Shape
 from mir.passes.legalize.math.formula import formula, on_doubles
 from mir.passes.legalize.math.numbers import WORD, Integer, Real, where
 from mir.passes.legalize.math.tools import scaled_by_any, split_exponent
+from mir.passes.legalize.registry import has_vectors, lowering
+from mir.passes.legalize.rules.vectors import lane_by_lane
+
+BY_WORDS = (
+    op.G_FCOPYSIGN,
+    op.G_FRINT,
+    op.G_INTRINSIC_TRUNC,
+    op.G_FLDEXP,
+    op.G_FFREXP,
+    op.G_FNEXTAFTER,
+)
+
+# Else a vector would get the general rules, which work on all 64 bits.
+lowering(*BY_WORDS, when=lambda shape: on_doubles(shape) and has_vectors(shape), first=True)(
+    lane_by_lane
+)
 
 
 def _has_word_exponent(shape: Shape) -> bool:

@@ -56,6 +56,10 @@ def formula(
 def _number(b: Builder, letter: str, operand: Value) -> Number:
     # A formula reads an operand many times, and undefined bits could differ each time.
     bits, value = max(operand.type.element.bits, WORD), b.freeze(operand)
-    if letter == "I":
-        return Integer(b, b.resize(value.type.with_bits(bits), value, op.G_SEXT))
-    return Real(b, value).resized(bits)
+    number = (
+        Integer(b, b.resize(value.type.with_bits(bits), value, op.G_SEXT))
+        if letter == "I"
+        else Real(b, value).resized(bits)
+    )
+    number.operand = operand
+    return number

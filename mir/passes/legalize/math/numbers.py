@@ -23,6 +23,8 @@ Same = TypeVar("Same", bound="Number")
 
 
 class Number:
+    operand: Value  # where this stands for one of the rule's own, which may be a constant
+
     def __init__(self, b: LegalizingBuilder, value: Value) -> None:
         self.b, self.value = b, value
 
@@ -127,6 +129,10 @@ class Real(Number):
 
     def negated_if(self, condition: Truth) -> "Real":
         return where(condition, -self, self)
+
+    def without_negative_zero(self) -> "Real":
+        """Adding 0 would do, but drivers drop that."""
+        return where(self.equals(0), 0, self)
 
     def resized(self, bits: int) -> "Real":
         if bits == self.form.bits:

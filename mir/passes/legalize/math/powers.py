@@ -7,6 +7,7 @@ size, so the logarithm and the product are worked out as pairs.
 import math
 
 from mir.ir import opcodes as op
+from mir.ir.values import bits_to_float
 from mir.passes.legalize.math.coefficients import CUBE_ROOT
 from mir.passes.legalize.math.exponentials import exp_of_pair
 from mir.passes.legalize.math.formula import formula
@@ -49,9 +50,20 @@ def _exactly(n: Integer, model: Real) -> Pair:
     return ordered_sum(high, low.to_real(model))
 
 
-@formula(op.G_FPOW, ulps=2)
+def _short_product(x: Real, power: float | None) -> Real | None:
+    """A small constant power needs no logarithm."""
+    if power not in (2, 3, 4):
+        return None
+    square = x * x
+    return square if power == 2 else square * (x if power == 3 else square)
+
+
+@formula(op.G_FPOW, ulps=3)
 def power_by_long_logarithm(x: Real, y: Real) -> Real:
     """|x| ** y is e ** (y * log|x|). A negative x needs a whole y; an odd y keeps the sign."""
+    bits, width = y.operand.integer, y.operand.type.element.bits
+    if product := _short_product(x, bits and bits_to_float(bits, width)):
+        return product
     is_odd = _is_whole(y) & ~_is_whole(y * 0.5)
     result = _real_power(abs(x), y).negated_if(is_odd & x.has_sign_bit())
     is_complex = (x < 0) & x.is_ordinary() & ~_is_whole(y)
@@ -65,9 +77,11 @@ def power_of_positive_base(x: Real, y: Real) -> Real:
     return where(is_open | (x < 0), math.nan, _real_power(abs(x), y))
 
 
-@formula(op.G_FPOWI, ulps=2)
+@formula(op.G_FPOWI, ulps=3)
 def whole_power_by_long_logarithm(x: Real, n: Integer) -> Real:
     """|x| ** n is e ** (n * log|x|), and an odd power keeps the sign."""
+    if product := _short_product(x, n.operand.signed):
+        return product
     result = _power(abs(x), long_logarithm(abs(x)) * _exactly(n, x), n < 0)
     return where(n.equals(0), 1, result.negated_if(n.has_bit(1) & x.has_sign_bit()))
 

@@ -46,7 +46,7 @@ def erfc_by_scaled_tail(x: Real) -> Real:
 def erf_by_series_or_tail(x: Real) -> Real:
     """It is 1 - erfc(x), but for small x, where that would cancel."""
     size = abs(x)
-    series = size.times_plus(polynomial(x * x, ERF), size)
+    series = size * (1 + polynomial(x * x, ERF))
     return where(size < 1, series, 1 - _upper_tail(size)).times_sign_of(x)
 
 
@@ -87,5 +87,5 @@ def log_gamma_by_stirling(x: Real) -> Real:
     near_zeros = above_one * (above_one - 1) * polynomial(above_one - 1, LOG_GAMMA)
     rest = _stirling_error(z) + (LOG_ROOT_OF_TWO_PI / ONE - 0.5)
     log = where(z < 3, near_zeros, (z - 0.5).times_plus(logarithm(z) - 1, rest))
-    result = log.negated_if(x < 0) - logarithm(abs(divisor)) + 0  # a zero is positive
+    result = (log.negated_if(x < 0) - logarithm(abs(divisor))).without_negative_zero()
     return where(abs(x).equals(math.inf) | divisor.equals(0), math.inf, result)

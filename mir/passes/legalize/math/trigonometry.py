@@ -21,11 +21,7 @@ def _sine(count: Integer, rest: Pair) -> Real:
     sine = r + (r * square).times_plus(polynomial(square, SIN), rest.low)
     cosine = 1 + square.times_plus(polynomial(square, COS), -r * rest.low)
     result = where(count.has_bit(1), cosine, sine)
-    return where(count.has_bit(2), 0 - result, result)  # a zero stays positive
-
-
-def _tangent(count: Integer, rest: Pair) -> Real:
-    return fine_quotient(_sine(count, rest), _sine(count + 1, rest))
+    return result.negated_if(count.has_bit(2))
 
 
 def _half_turns(x: Real) -> tuple[Integer, Pair]:
@@ -52,26 +48,27 @@ def cosine_by_quadrant(x: Real) -> Real:
 @formula(op.G_FTAN, ulps=3, when=all_scalars)
 def tangent_by_quadrant(x: Real) -> Real:
     """The tangent is the sine over the cosine."""
-    return _tangent(*quarter_turns(abs(x))).times_sign_of(x)
+    count, rest = quarter_turns(abs(x))
+    return fine_quotient(_sine(count, rest), _sine(count + 1, rest)).times_sign_of(x)
 
 
 @formula(op.G_FSINPI, ulps=3)
 def sinpi_by_quadrant(x: Real) -> Real:
     """The angle is reduced before pi multiplies it, so nothing cancels."""
-    return _sine(*_half_turns(x)).times_sign_of(x)
+    return _sine(*_half_turns(x)).without_negative_zero().times_sign_of(x)
 
 
 @formula(op.G_FCOSPI, ulps=3)
 def cospi_by_quadrant(x: Real) -> Real:
     """The cosine is the sine of a quarter turn more."""
     count, rest = _half_turns(x)
-    return _sine(count + 1, rest)
+    return _sine(count + 1, rest).without_negative_zero()
 
 
 @formula(op.G_FTANPI, ulps=5)
 def tanpi_by_quadrant(x: Real) -> Real:
     """The sine over the cosine also has the right signs at the zeros and poles."""
-    return _tangent(*_half_turns(x)).times_sign_of(x)
+    return fine_quotient(sinpi_by_quadrant(x), cospi_by_quadrant(x))
 
 
 def _mirrored(condition: Truth, whole: int, angle: Real) -> Real:
