@@ -19,7 +19,7 @@ from mir.ir.code import Code
 from mir.ir.context import FRACTION_BITS, Context, traits_of
 from mir.ir.layout import layout_of
 from mir.ir.module import Function, Module, Parameter
-from mir.ir.opcode import TERMINATOR, Opcode
+from mir.ir.opcode import CONVERGENT, TERMINATOR, Opcode
 from mir.ir.shapes import Instruction, Shape
 from mir.ir.types import INT, LABEL, Space, Type, s1, s32, s64
 from mir.ir.values import POISON, UNDEF, Constant, Register, Value, splat, symbol
@@ -198,6 +198,8 @@ class InstanceBuilder:
         chance, lane = self.random.random(), use.type.element
         if not lane.is_scalar:
             return self._free(use)
+        if self.root.traits & CONVERGENT and use.role != numbers.AMOUNT:
+            return self._differing_by_work_item(use)
         if patterns.NON_NEGATIVE in variable.tests:
             return self.b.and_(self._free(use), self._number(use) & (1 << lane.bits - 1) - 1)
         is_likely_constant = use.role == numbers.AMOUNT or variable.covers
@@ -206,6 +208,12 @@ class InstanceBuilder:
         if self.hints_bits and chance > 0.6 and use.role != numbers.FLOAT and lane.bits <= WIDEST:
             return self._with_known_bits(self._free(use), use)
         return self._free(use)
+
+    def _differing_by_work_item(self, use: Use) -> Value:
+        b = self.b
+        index = b.resize(use.type.element, b.local_index(s32))
+        steps = b.mul(b.vector([index] * use.type.lanes), self._free(use))
+        return b.add(steps, self._free(use))
 
     def _with_known_bits(self, value: Value, use: Use) -> Value:
         b, bits = self.b, use.type.element.bits

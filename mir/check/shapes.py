@@ -148,6 +148,8 @@ class Shapes:
 def _integer(random: Random, shape: Shape) -> int:
     if shape.opcode is op.G_IS_FPCLASS:
         return random.getrandbits(10)
+    if "scan" in shape.opcode.attributes:  # a cluster's size
+        return random.choice((0, 0, 0, 2))
     return random.choice((0, 1, 4, 8, random.randrange(max(type.bits for type in shape.types))))
 
 
@@ -188,5 +190,8 @@ ATTRIBUTES: dict[str, Callable[[Random, Shape], Any]] = {
     "integer": _integer,
     "shufflemask": _shuffle_mask,
     "memory": _memory,
+    "among": _one_of(op.AMONG),
+    "combiner": _one_of(op.INTEGER_COMBINERS + op.FLOAT_COMBINERS),
+    "scan": _one_of(op.SCANS),
     "update": _one_of(("add", "uaddsat", "umax", "umin")),
 }
