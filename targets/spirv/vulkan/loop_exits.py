@@ -13,14 +13,13 @@ from mir.ir.opcode import CONVERGENT, EFFECTS, IS_LABEL, IS_MARKER, IS_PHI, TERM
 from mir.ir.shapes import Shape
 from mir.ir.types import s32
 from mir.ir.values import splat
-from mir.jit import Column, Table, column, hot_loop, zeros
+from mir.jit import Column, Table, cold, column, hot_loop, zeros
 from mir.passes.structurize.repair import repair_dominance
 from mir.passes.structurize.vocabulary import Vocabulary
 from mir.tables import Lists
 
 OWN_IDS = (op.G_GLOBAL_ID, op.G_LOCAL_ID, op.G_LOCAL_INDEX, op.G_SUBGROUP_LOCAL_ID)
 FILLER = 0  # on the new edges. A driver would drop an undefined value, and then the phi.
-NO_GROUP = 0xFFFFFFFF  # the count of groups has 32 bits, so no id is this large
 
 
 def _varies(shape: Shape) -> bool:
@@ -38,7 +37,8 @@ class _Loops(Table):
     shape_varies: Column
     loop_of: Column  # by instruction: the innermost, or 0
     place: Column  # by register: its instruction
-    parent: Column  # these four by loop
+    parent: Column  # these five by loop
+    depth: Column
     merge: Column
     last_use: Column  # of anything that it defines
     diverges: Column
@@ -50,7 +50,7 @@ class _Loops(Table):
     stand_in: Column  # by the result of a phi in its header
     copy_shape: Column  # by a phi's shape
     group_id: int  # a shape
-    no_group: int  # a constant
+    no_group: Column  # by depth: a constant that no group's id is
 
     def __init__(self, code: Code) -> None:
         self.code, self.words = code, Vocabulary(code, FILLER)
@@ -68,9 +68,14 @@ class _Loops(Table):
         self.place, self.parent, self.merge, self.last_use, self.diverges = (
             zeros(code.registers) for _ in range(5)
         )
-        self.headers, self.pending = column(), column()
+        self.depth, self.headers, self.pending = zeros(code.registers), column(), column()
         self.group_id = code.shapes.id(Shape(op.G_GROUP_ID, (s32,), (s32,)))
-        self.no_group = code.constants.operand(splat(s32, NO_GROUP))
+        self.no_group = column()
+
+    @cold
+    def go_deeper(self) -> None:
+        """Each depth has its own test, or a driver would know an inner one from an outer one."""
+        self.no_group.append(self.code.constants.operand(splat(s32, ~len(self.no_group))))
 
     def is_after(self, inst: int, loop: int) -> bool:
         return loop != 0 and inst > self.place[self.merge[loop]]
@@ -111,7 +116,7 @@ class _Loops(Table):
         out.finish(self.group_id, origin)
         out.add(never)
         out.add(id)
-        out.add(self.no_group)
+        out.add(self.no_group[self.depth[loop] - 1])
         out.finish(self.words.equals, origin)
         code.copy_to(out, marker)
         out.add(never)
@@ -151,6 +156,9 @@ def _find_loops(loops: _Loops) -> None:
         elif code.shape[inst] == loops.words.loop_merge:
             loops.parent[block], loops.merge[block], loop = loop, code.operand(inst, 0), block
             loops.headers.append(loop)
+            loops.depth[loop] = loops.depth[loops.parent[loop]] + 1
+            if loops.depth[loop] > len(loops.no_group):
+                loops.go_deeper()
             for earlier in range(loops.place[block], inst):
                 loops.loop_of[earlier] = loop
         loops.loop_of[inst] = loop
