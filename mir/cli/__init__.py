@@ -1,6 +1,7 @@
 """The `gmir` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import os
@@ -24,7 +25,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         arguments = sys.argv[1:]
-        gc.set_threshold(200_000, 50, 50)  # little here is garbage, and looking for it is slow
+        gc.set_threshold(1_000_000)  # little here is garbage, and looking for it is slow
+        atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(
         prog="gmir", description="A machine-IR back end for GPU kernels."
     )

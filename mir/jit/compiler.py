@@ -127,7 +127,21 @@ class Emitter:
                 self.put(column, size, value)
                 self.resize(column, self.builder.add(size, WORD(1)))
             with full:
-                self.python("Py_DecRef", ir.VoidType(), self.method(column, "append", [value]))
+                self.require(self.builder.call(self.slow_append(), [column, value]))
+
+    def slow_append(self) -> Any:
+        """A function of its own, so that appending is small enough to inline."""
+        kind = ir.FunctionType(ir.IntType(1), [ADDRESS, WORD])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, "slow_append")
+        if function.is_declaration:
+            function.linkage = "linkonce_odr"
+            for attribute in ("noinline", "cold"):
+                function.attributes.add(attribute)
+            inner = Emitter(self.context, ir.IRBuilder(function.append_basic_block()))
+            result = inner.method(function.args[0], "append", [function.args[1]])
+            inner.python("Py_DecRef", ir.VoidType(), result)  # it allows NULL
+            inner.builder.ret(cgutils.is_not_null(inner.builder, result))
+        return function
 
     def pop(self, column: Any) -> Any:
         last = self.builder.sub(self.size(column), WORD(1))
@@ -153,14 +167,13 @@ class Emitter:
     def method(self, receiver: Any, name: str, arguments: list[Any]) -> Any:
         formats = "".join("L" if argument.type == WORD else "s" for argument in arguments)
         operands = receiver, self.string(name), self.string(formats), *arguments
-        result = self.python("PyObject_CallMethod", ADDRESS, *operands)
-        self.require(cgutils.is_not_null(self.builder, result))
-        return result
+        return self.python("PyObject_CallMethod", ADDRESS, *operands)
 
     def cold(self, frame: Any, name: str, arguments: list[Any]) -> Any:
         call = self.builder.load(self.member(frame, 0, ADDRESS))
         number = self.builder.load(self.member(frame, abi.WORD, WORD))
         result = self.method(call, "run_cold", [number, self.string(name), *arguments])
+        self.require(cgutils.is_not_null(self.builder, result))
         value = self.python("PyLong_AsLongLong", WORD, result)
         self.python("Py_DecRef", ir.VoidType(), result)
         return value
@@ -335,6 +348,7 @@ def compile_to_object(loop: Callable[..., Any]) -> bytes:
     target = llvm.Target.from_triple(llvm.get_process_triple())
     machine = target.create_target_machine(opt=3, reloc="pic", codemodel="small")
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_unrolling = tuning.loop_vectorization = False  # most loops make two or three trips
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     return machine.emit_object(module)  # type: ignore[no-any-return]
