@@ -14,6 +14,7 @@ _SYNTAX = {
     "local_size": (r"[1-9]\d{0,8}(,[1-9]\d{0,8}){0,2}", "X[,Y[,Z]], each at least 1"),
     "local_arg_bytes": (r"[1-9]\d{0,8}", "a number of bytes, at least 1"),
     "spirv_version": (r"1\.[0-6]", "1.0 to 1.6"),
+    "shader_model": (r"6\.[0-8]", "6.0 to 6.8"),
     "debug": (r"true|false", "true or false"),
 }
 
@@ -27,6 +28,7 @@ class Options(NamedTuple):
     local_size: tuple[int, ...] | None = None
     local_arg_bytes: int | None = None
     spirv_version: str | None = None
+    shader_model: str | None = None
     debug: bool | None = None
     disabled_rules: tuple[str, ...] | None = None
 

@@ -22,6 +22,11 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add("--local-arg-bytes", metavar="N", help="the size of each local pointer parameter's memory")
     add("--input-triple", metavar="TRIPLE", help="whose address-space numbers the input uses")
     add("--spirv-version", metavar="V", help="1.0 to 1.6; the default is the lowest that will do")
+    add(
+        "--shader-model",
+        metavar="V",
+        help="6.0 to 6.8; else the triple's, or the lowest that will do",
+    )
     add("-g", dest="debug", action="store_const", const=True, help="add source lines to SPIR-V")
     add_rule_options(parser)
 

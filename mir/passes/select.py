@@ -85,7 +85,7 @@ class _Selection(Rewriter):
         self.selector, self.make, self.disabled = selector, make, disabled
 
     def keeps(self, shape: Shape) -> bool:
-        return is_selected(shape)
+        return is_selected(shape) and shape.opcode not in self.selector.rules
 
     def builder(self) -> Builder:
         return self.make()

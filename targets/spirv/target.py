@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from mir.ir.module import Module
+from mir.passes.traps import return_at_traps
 from mir.pipeline import shared_stages
 from mir.rewrite.rewriter import Rule
 from mir.target import Pass, Target
@@ -12,7 +13,6 @@ from targets.spirv.banks import bank_selector
 from targets.spirv.emit import emit
 from targets.spirv.legality import legality
 from targets.spirv.select import selector, spirv_opcode
-from targets.spirv.traps import return_at_traps
 
 if TYPE_CHECKING:
     from mir.run.launches import Device

@@ -1,34 +1,11 @@
 """What a shader cannot do, refused at the line that does it."""
 
-from mir.ir import opcodes as op
 from mir.ir.code import Code
 from mir.ir.module import Module
 from mir.ir.opcode import IS_LABEL, IS_MARKER
 from mir.jit import Column, column, hot_loop
 
 DEEPEST_NESTING = 1023
-# By a word in the name of a built-in or of a handle's type.
-OPENCL_ONLY = {
-    "printf": ("printf", "write the values to a buffer"),
-    "Image": ("images", "pass the pixels in a buffer"),
-    "Sampler": ("samplers", "pass the pixels in a buffer"),
-    "Pipe": ("pipes", "pass the packets in a buffer"),
-}
-
-
-def refuse_opencl_only(module: Module) -> None:
-    code = module.code
-    for inst in code.first_uses():
-        shape = code.shapes[code.shape[inst]]
-        if shape.opcode in op.INTRINSICS:
-            names = shape.attributes[0]
-        elif shape.opcode is op.FUNCTION:
-            names = " ".join(type.detail for type in shape.results if type.is_handle)
-        else:
-            continue
-        for word, (what, advice) in OPENCL_ONLY.items():
-            if word in names:
-                raise module.error(inst, f"the target vulkan does not support {what}", advice)
 
 
 def check_nesting(module: Module) -> None:

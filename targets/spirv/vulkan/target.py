@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 from mir.ir.module import Module
 from mir.passes.addressing import address_words
 from mir.passes.markers import settle_markers
+from mir.passes.shaders import refuse_opencl_only
 from mir.passes.structurize import structurize
+from mir.passes.traps import return_at_traps
 from mir.passes.work_groups import lower_work_group_functions
 from mir.pipeline import find_pass, shared_stages
 from mir.target import Pass, Target
 from targets.spirv.select import spirv_opcode
 from targets.spirv.target import disassemble, validate
-from targets.spirv.traps import return_at_traps
 from targets.spirv.vulkan.banks import bank_selector
 from targets.spirv.vulkan.emit import emit
 from targets.spirv.vulkan.legality import legality, legalize
-from targets.spirv.vulkan.limits import check_nesting, refuse_opencl_only
+from targets.spirv.vulkan.limits import check_nesting
 from targets.spirv.vulkan.loop_exits import close_divergent_loops
 from targets.spirv.vulkan.promises import state_promises
 from targets.spirv.vulkan.select import selector

@@ -1,4 +1,4 @@
-"""SPIR-V cannot stop a work-item, so a trap returns from its function.
+"""For targets that cannot stop a work-item: a trap returns from its function.
 
 Dropping the trap would be worse: the `unreachable` after it lets a driver delete the test before.
 """
