@@ -76,11 +76,19 @@ class BankSelector(BankModel):
         return wanted
 
     def record(self, b: Builder, shape: Shape, found: list[int], declared: list[int]) -> int:
+        """A template with copies, or if none is needed just the shape on its banks, negated."""
         needs = self.needs_for(shape)
         banks = [None if number == IS_CONSTANT else self.banks[number] for number in found]
         if ACCESSED in needs and found[0] == IS_CONSTANT:
             banks[0] = self.accessed(shape, banks[needs.index(ACCESSED)])
         wanted = self.wanted(shape, banks, [self.banks[number] for number in declared])
+        if all(
+            number == IS_CONSTANT or type.bank == bank or type is self.place(type, bank)
+            for type, number, bank in zip(wanted, found, banks, strict=True)
+        ):
+            count = len(shape.results)
+            banked = shape._replace(results=tuple(wanted[:count]), operands=tuple(wanted[count:]))
+            return -self.templates.context.shapes.id(banked)
         bound = [
             Register(type if number == IS_CONSTANT else self.place(type, bank))
             for type, number, bank in zip(wanted, found, banks, strict=True)
@@ -148,5 +156,8 @@ def _assign_all(sweep: _Sweep) -> None:
         if code.has(inst, IS_FUNCTION):
             function = code.operand(inst, 0)
         template = sweep.find_template(inst, function)
-        sweep.stamper.bind(code, inst)
-        sweep.stamper.stamp(template, code.origin[inst])
+        if template < 0:
+            sweep.stamper.keep_as(-template, code, inst)
+        else:
+            sweep.stamper.bind(code, inst)
+            sweep.stamper.stamp(template, code.origin[inst])

@@ -198,6 +198,12 @@ class Stamper(Table):
         elif code.has(inst, IS_FUNCTION):
             self.function_end = self.out.length()
 
+    def keep_as(self, shape: int, code: Code, inst: int) -> None:
+        """Copy an instruction, and change only its shape."""
+        self.keep(code, inst)
+        if shape != code.shape[inst]:
+            self.out.shape[self.out.length() - 1] = shape
+
     def finish(self) -> Code:
         if self.renames:
             _apply_renames(self)

@@ -10,7 +10,6 @@ The capabilities, extensions and version follow from what is used.
 """
 
 import functools
-import sys
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -85,6 +84,7 @@ class SpirvBuilder:
         self.ids = Ids()
         self.sections = {section: array("I") for section in SECTIONS}
         self.capabilities: set[str] = set()  # declared, or implied by one that is
+        self.encoded_functions = array("i")  # by a hot loop; they go last, without a copy
         self._required: set[tuple[str, int]] = set()
         self._interned: dict[tuple[Any, ...], Id] = {}
         self._libraries: dict[Id, str] = {}
@@ -152,11 +152,7 @@ class SpirvBuilder:
             raise SpirvError(f"a SPIR-V module has at most {MOST_IDS} ids", "split the module")
         major, minor = self.version
         words = array("I", (MAGIC, major << 16 | minor << 8, 0, self.ids.bound, 0))
-        for section in self.sections.values():
-            words += section
-        if sys.byteorder == "big":
-            words.byteswap()
-        return words.tobytes()
+        return b"".join([words, *self.sections.values(), self.encoded_functions])
 
     def _require(self, entry: Entry) -> None:
         if entry.kind == "Capability":

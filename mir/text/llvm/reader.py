@@ -1,5 +1,6 @@
 """Reads a module of LLVM IR text."""
 
+import functools
 import re
 
 from mir.analysis.verify import accept
@@ -57,19 +58,25 @@ def read_llvm(source: Source, context: Context, triple: str | None, default_trip
 
 
 def _add_function(reader: Reader, name: str, header: Header) -> None:
-    """LLVM numbers the parameters that have no name, and then the first block."""
     lexer, context = reader.lexer, reader.context
     first = lexer.first_statement[header.entity]
     has_label = first < len(lexer.start) and _LABEL.match(lexer.text, lexer.start[first])
-    words, number = [context.constants.operand(symbol(name))], 0
-    for spelled in header.names if has_label else [*header.names, ""]:
-        spelled = spelled or f"%{number}"
-        if spelled[1:].isdecimal() and len(spelled) < 12:
-            number = int(spelled[1:]) + 1
-        words.append(reader.vocabulary.word(spelled))
+    names = _numbered(*header.names, *[""] * (not has_label))
+    words = [context.constants.operand(symbol(name)), *map(reader.vocabulary.word, names)]
     key = "header", reader.layout, header.types, not has_label
     template = context.cache(key, lambda: _record_header(reader, header.types, not has_label))
     reader.add_function(header.entity, template, words)
+
+
+@functools.lru_cache(maxsize=256)
+def _numbered(*names: str) -> list[str]:
+    """LLVM numbers the parameters that have no name, and then the first block."""
+    spelled, number = [], 0
+    for name in names:
+        spelled.append(name or f"%{number}")
+        if spelled[-1][1:].isdecimal() and len(name) < 12:
+            number = int(spelled[-1][1:]) + 1
+    return spelled
 
 
 def _record_header(reader: Reader, types: tuple[Type, ...], starts_block: bool) -> int:

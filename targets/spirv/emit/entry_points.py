@@ -37,9 +37,7 @@ def _add_kernel(
     if kernel.results:
         raise Refusal(f"the kernel @{kernel.name} returns a value", "store it through a pointer")
     types = declarations.parameter_types[kernel.name]
-    outer = tuple(
-        _as_kernel_parameter(module, *each) for each in zip(types, kernel.parameters, strict=True)
-    )
+    outer = tuple(map(_as_kernel_parameter, [module] * len(types), types, kernel.parameters))
     if is_called or outer != types:
         id = _wrap(declarations, kernel, types, outer)
     # From SPIR-V 1.4 on, the interface lists all variables, and not only the built-in ones.
@@ -57,9 +55,8 @@ def _add_kernel(
 def _as_kernel_parameter(module: Module, type: Type, parameter: Parameter) -> Type:
     """A host can pass neither a boolean nor a generic pointer."""
     if type.is_pointer and type.space is Space.GENERIC:
-        return module.layout.pointer_to(Space.PRIVATE if parameter.byval else Space.GLOBAL).on(
-            type.bank
-        )
+        space = Space.PRIVATE if parameter.byval else Space.GLOBAL
+        return module.layout.pointer_to(space).on(type.bank)
     return type.with_element(i8) if type.bank == BOOL else type
 
 

@@ -9,7 +9,7 @@ from mir.ir.shapes import Shape
 from mir.ir.types import VOID, Type
 from mir.ir.values import Address
 from mir.jit import Column, Table, cold, column, hot, hot_loop, zeros
-from mir.tables import Lists, Memo
+from mir.tables import Lists, Memo, get, put
 from targets.spirv.builder import Ids, section_of
 from targets.spirv.emit.declarations import Declarations
 from targets.spirv.encoding import MOST_WORDS, Id, Later, SpirvError, encode, lookup, number_words
@@ -32,6 +32,7 @@ class _Emitter(Table):
     code: Code
     ids: Ids
     id_of: Column  # by register
+    type_ids: Column  # by type, for parameters
     constants: Memo  # the id for a constant and a type
     programs: Lists
     program_of: Column  # by shape
@@ -48,7 +49,7 @@ class _Emitter(Table):
         self.code, self.ids = self.module.code, self.b.ids
         self.id_of, self.constants = zeros(self.code.registers), Memo()
         self.programs, self.program_of = Lists(), zeros(len(self.code.shapes))
-        self.words, self.annotations = column(), column()
+        self.words, self.annotations, self.type_ids = column(), column(), column()
         self.label, self.parameter, self.function_end, self.function = (
             lookup("Op", name).number
             for name in ("OpLabel", "OpFunctionParameter", "OpFunctionEnd", "OpFunction")
@@ -124,13 +125,26 @@ class _Emitter(Table):
             lookup("FunctionControl", declarations.control(function)),
         )
         self.words.extend((5 << 16 | self.function, result, id, control.number, function_type))
+        if not function.metadata and not any(p.attributes or p.byval for p in function.parameters):
+            return
         ids = [Id(self.register_id(code.values[at])) for at in code.result_span(inst)]
-        for id, type in zip(ids, types, strict=True):
-            self.words.extend((3 << 16 | self.parameter, declarations.type(type), id))
         try:
             declarations.decorate_parameters(ids, function)
         except Refusal as refusal:
             raise self.fail(inst, refusal) from None
+
+    @cold
+    def make_type(self, type: int) -> int:
+        return self.declarations.type(self.code.context.types[type])
+
+    def write_parameters(self, inst: int) -> None:
+        for at in self.code.result_span(inst):
+            type = self.code.type_at(inst, at)
+            if not get(self.type_ids, type):
+                put(self.type_ids, type, self.make_type(type))
+            self.words.append(3 << 16 | self.parameter)
+            self.words.append(self.type_ids[type])
+            self.words.append(self.register_id(self.code.values[at]))
 
     @cold
     def write_line(self, inst: int) -> None:
@@ -230,7 +244,7 @@ def _check_written(entry: Entry, shape: Shape) -> None:
 def emit_functions(declarations: Declarations) -> None:
     emitter, sections = _Emitter(declarations), declarations.b.sections
     _emit_all(emitter)
-    sections["functions"].frombytes(emitter.words.tobytes())
+    declarations.b.encoded_functions = emitter.words
     sections["annotations"].frombytes(emitter.annotations.tobytes())
 
 
@@ -240,6 +254,7 @@ def _emit_all(emitter: _Emitter) -> None:
     for inst in range(code.length()):
         if code.has(inst, IS_FUNCTION):
             emitter.begin_function(inst)
+            emitter.write_parameters(inst)
         elif code.has(inst, IS_LABEL):
             words.append(2 << 16 | emitter.label)
             words.append(emitter.register_id(code.result(inst)))
