@@ -8,7 +8,8 @@ element is a number (hexadecimal gives a float's bits), `nan` for any NaN, `~1.5
 a math library's error, or `?` for anything. A closing `...` skips the rest of a buffer.
 
 The values must hold in the interpreter as the file is read and after each stage before selection,
-and on OpenCL, at -O0 and at -O1. `VALUES-INTERPRETER:` leaves out the device.
+and on OpenCL, at -O0 and at -O1. With `-t vulkan`, Vulkan takes OpenCL's place.
+`VALUES-INTERPRETER:` leaves out the device.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import re
 import shlex
 
 import pytest
-from harness import FIXTURES, assert_valid
+from harness import FIXTURES
 from values import LEVELS, interpret_after, stages_of
 
 import mir
@@ -88,7 +89,7 @@ def test_values(path, no_device, given, expected):
         for stage, staged in stages_of(module, target, **options):
             check(unwrap(interpret_after(staged, launch)), expected, f"-O{level}, after {stage}")
         binary = mir.compile(staged)
-        assert_valid(binary)
-        if target == "spirv64" and not no_device:
+        assert find_target(target).validate(binary) is None
+        if target in ("spirv64", "vulkan") and not no_device:
             buffers = find_target(target).device().run(binary, launch)
-            check(unwrap(Outcome(buffers)), expected, f"-O{level}, on OpenCL")
+            check(unwrap(Outcome(buffers)), expected, f"-O{level}, on {target}")

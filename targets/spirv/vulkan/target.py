@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def pipeline(module: Module) -> dict[str, Sequence[Pass]]:
-    tidy = map(find_pass, ("combine", "cse", "dce") if module.options.optimize else ())
+    tidy = [find_pass("cse")] if module.options.optimize else []
     shared = shared_stages(module, can_call=False)
     return {
         "prepare": [lower_work_group_functions, *shared["prepare"]],

@@ -1,8 +1,10 @@
 """Entry points, with their interfaces, work-group sizes and float controls."""
 
+import functools
+from typing import Any
+
 from mir.analysis.references import references
 from mir.errors import Refusal
-from mir.ir.module import Function
 from targets.spirv.emit.decorations import Named, from_metadata, last_of_each
 from targets.spirv.emit.modes import BY_WIDTH, check_local_size
 from targets.spirv.vulkan.emit.declarations import ShaderDeclarations
@@ -20,21 +22,21 @@ def add_entry_points(declarations: ShaderDeclarations) -> None:
         interface = [declarations.symbol(each) for each in edges.get(name, ()) if each in listed]
         try:
             b.OpEntryPoint("GLCompute", id, name, *interface)
-            b.OpName(id, name)
             if kernel.local_size:
                 check_local_size(kernel, kernel.local_size)
                 b.OpExecutionMode(id, "LocalSize", *kernel.local_size)
             else:
                 declarations.symbol(GROUP_SIZE)
-            for mode in float_controls(kernel):
+            for mode in float_controls(kernel.metadata.get(MODES, ())):
                 b.OpExecutionMode(id, *mode)
         except Refusal as refusal:
             raise module.source.refuse(kernel.line, refusal) from None
 
 
-def float_controls(kernel: Function) -> list[Named]:
+@functools.lru_cache(maxsize=64)
+def float_controls(nodes: tuple[Any, ...]) -> list[Named]:
     """The other modes that metadata can list are OpenCL's."""
-    modes = from_metadata("ExecutionMode", kernel.metadata.get(MODES, ()))
+    modes = from_metadata("ExecutionMode", nodes)
     controls = list(last_of_each((mode for mode in modes if mode[0] in BY_WIDTH), BY_WIDTH))
     truncated = [("RoundingModeRTE", bits) for name, bits in controls if name == "RoundingModeRTZ"]
     return [mode for mode in controls if mode not in truncated]
