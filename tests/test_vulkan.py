@@ -32,7 +32,7 @@ KERNELS = {
     "local": """local int t[16]; t[l] = in[i]; barrier(CLK_LOCAL_MEM_FENCE); out[i] = t[15 - l];""",
     "stored halves": "vstore_half(in[i] / 8.0f, i, (global half *)out);",
     "work-group": """out[i] = work_group_reduce_add(in[i]) + 3 * work_group_broadcast(in[i], 2, 1);
-        out[32 + i] = work_group_scan_exclusive_min(in[i]) ^ work_group_any(in[i] > 45);""",
+        out[32 + i] = work_group_scan_exclusive_min(in[i]) ^ work_group_any(in[i] > 45); // Int64""",
     "async copy": """local int t[20]; event_t e = async_work_group_strided_copy(t, in, 20, 3, 0);
         wait_group_events(1, &e); out[i] = t[l + 4];""",
     "sub-group": """out[i] = sub_group_scan_inclusive_add(in[i]) + sub_group_broadcast(in[i], 3)
@@ -43,6 +43,10 @@ KERNELS = {
         // GroupNonUniform GroupNonUniformArithmetic GroupNonUniformShuffle""",
     "halves": "half h = in[i] / 2; out[i] = (h * h + (half)0.5f) * h / 4; // Float16 Int16",
     "doubles": "out[i] = sqrt((double)(in[i] + 60)) * 1000; // Float64",
+    "stored doubles": """((global double *)out)[i] = round(in[i] / 4.0);
+        // Float64""",
+    "zeros": """float x = in[i] < -40 ? NAN : in[i] > 40 ? INFINITY : in[i] * (l & 1) * -1.0f;
+        out[i] = isnan(x * 0) + 2 * isinf(x / 0) + 4 * signbit(x + 0) + 8 * signbit(0 - x);""",
     "longs": "out[i] = (in[i] * 0x123456789L) % 1000003; // Int64",
 }
 PRELUDE = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable

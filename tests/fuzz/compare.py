@@ -22,6 +22,7 @@ SLACK = {16: 2e-2, 32: 2e-3, 64: 1e-6}  # wide enough for OpenCL's half_ and nat
 STEPS = (*GENERIC_STAGES, "validate", "device")
 # Some programs only move data, so that their objects and copies meet each other.
 TRAFFIC = ("load", "store", "copy", "fill", "branch", "loop", "tangle", "call", END)
+STATED_LIMITS = ("64-bit atomics only on buffers",)  # a program past one is left out
 GARBAGE_TRIALS = 8
 OUTPUT = 1  # the buffer
 
@@ -56,8 +57,14 @@ def check(recipes, target="spirv64", last=STEPS[-1]):
             cases.append((program, launch, interpret_after(module, launch, open_choices=True)))
         except mir.Stopped:
             continue
-    for level in LEVELS:
-        _check_level(module, cases, target, level, last)
+    try:
+        for level in LEVELS:
+            _check_level(module, cases, target, level, last)
+    except mir.CompileError as error:
+        if not any(limit in str(error) for limit in STATED_LIMITS):
+            raise
+        halves = (recipes[: len(recipes) // 2], recipes[len(recipes) // 2 :])
+        return sum(check(half, target, last) for half in halves) if recipes[1:] else 0
     return len(cases)
 
 

@@ -36,7 +36,7 @@ def _makes_vector(shape: Shape) -> bool:
     return shape.type.is_vector
 
 
-def _gives_lanes(shape: Shape) -> bool:
+def gives_lanes(shape: Shape) -> bool:
     return shape.operands[0].is_vector and shape.type is shape.operands[0].element
 
 
@@ -54,7 +54,7 @@ class Legality:
         # The shared rules take these for granted.
         self.opcodes(op.FUNCTION, op.BLOCK, op.G_BR, op.G_BRCOND, op.G_PHI, op.RET, op.COPY).legal()
         self.opcodes(op.G_BUILD_VECTOR).legal_if(_makes_vector)
-        self.opcodes(op.G_UNMERGE_VALUES).legal_if(_gives_lanes)
+        self.opcodes(op.G_UNMERGE_VALUES).legal_if(gives_lanes)
 
     def opcodes(self, *opcodes: Opcode) -> RuleSet:
         """Start the rule set of these opcodes, in place of any earlier one."""

@@ -11,11 +11,12 @@ from mir.ir import opcodes as op
 from mir.ir.module import Module
 from mir.ir.opcode import LETTER_BANKS
 from mir.ir.shapes import Shape
-from mir.ir.types import FLOAT, s1, s16, s32, s64
+from mir.ir.types import FLOAT, Type, s1, s16, s32, s64, vector
 from mir.ir.values import Value
 from mir.passes.legalize import Legality
+from mir.passes.legalize.legality import gives_lanes
 from mir.passes.legalize.parts import TypeSupport
-from mir.passes.legalize.registry import letters_of
+from mir.passes.legalize.registry import Condition, letters_of
 from targets.spirv.legality import has_one_type, shared_legality
 from targets.spirv.vulkan.select import selector
 from targets.spirv.vulkan.select.arithmetic import APPROXIMATIONS
@@ -34,6 +35,22 @@ def subtract_whole_multiples(b: "Builder", x: Value, y: Value) -> Value:
     """Vulkan leaves OpSRem undefined for negative operands, but not OpSDiv."""
     x, y = b.freeze(x), b.freeze(y)
     return b.sub(x, b.mul(b.sdiv(x, y), y))
+
+
+def join_by_bitcast(b: "Builder", low: Value, high: Value) -> Value:
+    """Unlike shifts, a bitcast needs no 64-bit integers when the value is a double."""
+    return b.bitcast(s64, b.vector([low, high]))
+
+
+def split_by_bitcast(b: "Builder", x: Value) -> list[Value]:
+    """Unlike shifts, a bitcast needs no 64-bit integers when the value is a double."""
+    return b.lanes(b.bitcast(vector(2, s32), x))
+
+
+def copy_sign_in_high_word(b: "Builder", x: Value, y: Value) -> Value:
+    """A double's sign is the top bit of its high word."""
+    (low, high), (_, sign) = split_by_bitcast(b, x), split_by_bitcast(b, y)
+    return join_by_bitcast(b, low, b.fcopysign(high, sign))
 
 
 def no_global_offset(b: "Builder", dimension: Value) -> Value:
@@ -73,6 +90,10 @@ def rounds_once(shape: Shape) -> bool:
     return (shape.type.element, shape.operands[0].element) != (s16, s64)
 
 
+def has_types(*types: Type) -> Condition:
+    return lambda shape: shape.types == types
+
+
 def on_words(shape: Shape) -> bool:
     return has_one_type(shape) and shape.type.element is s32
 
@@ -90,7 +111,15 @@ def legality(has_halves: bool) -> Legality:
     counts = rules.opcodes(*BIT_COUNTS).legal_if(on_words)
     counts.widen_scalar_to([s32], "J").narrow_scalar_to(s32, "J")
 
-    rules.opcodes(op.G_FREM).lower_if(lambda shape: shape.type in (s32, s64))
+    rules.opcodes(op.G_MERGE_VALUES).custom_if(has_types(s64, s32, s32), join_by_bitcast)
+    unmerges = rules.opcodes(op.G_UNMERGE_VALUES).legal_if(gives_lanes)
+    unmerges.custom_if(has_types(s32, s32, s64), split_by_bitcast)
+    signs = rules.opcodes(op.G_FCOPYSIGN).custom_if(
+        has_types(s64, s64, s64), copy_sign_in_high_word
+    )
+    signs.scalarize()
+
+    rules.opcodes(op.G_FREM)  # never legal: OpFRem is as rough as x - y * trunc(x / y)
     rules.opcodes(op.G_FMA).legal_if(may_round_twice)
     rules.opcodes(op.G_FPTRUNC).legal_if(rounds_once)
     rules.opcodes(*APPROXIMATIONS).legal_if(is_approximated)

@@ -23,6 +23,7 @@ from targets.spirv.vulkan.loop_exits import close_divergent_loops
 from targets.spirv.vulkan.promises import state_promises
 from targets.spirv.vulkan.select import selector
 from targets.spirv.vulkan.sizes import name_fixed_sizes
+from targets.spirv.vulkan.zeros import hide_zeros
 
 if TYPE_CHECKING:
     from mir.run.launches import Device
@@ -40,6 +41,7 @@ def pipeline(module: Module) -> dict[str, Sequence[Pass]]:
             address_words,
             *tidy,
             legalize,
+            hide_zeros,
             structurize,
             close_divergent_loops,
         ],
