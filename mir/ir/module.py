@@ -41,7 +41,8 @@ class Function:
 
     @property
     def local_size(self) -> tuple[int, ...] | None:
-        return self.metadata.get("reqd_work_group_size")
+        size = self.metadata.get("reqd_work_group_size")
+        return (*size, 1, 1)[:3] if size else None
 
 
 @attrs.define

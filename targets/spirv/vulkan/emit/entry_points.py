@@ -38,5 +38,7 @@ def float_controls(nodes: tuple[Any, ...]) -> list[Named]:
     """The other modes that metadata can list are OpenCL's."""
     modes = from_metadata("ExecutionMode", nodes)
     controls = list(last_of_each((mode for mode in modes if mode[0] in BY_WIDTH), BY_WIDTH))
-    truncated = [("RoundingModeRTE", bits) for name, bits in controls if name == "RoundingModeRTZ"]
+    truncated = [
+        ("RoundingModeRTE", *mode[1:]) for mode in controls if mode[0] == "RoundingModeRTZ"
+    ]
     return [mode for mode in controls if mode not in truncated]
