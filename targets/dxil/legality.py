@@ -19,9 +19,15 @@ from mir.passes.legalize import Legality
 from mir.passes.legalize.parts import TypeSupport
 from mir.passes.legalize.registry import letters_of
 from targets.dxil import models
-from targets.dxil.operations import NATIVE_HALVES, WIDE_ATOMICS
+from targets.dxil.operations import NATIVE_HALVES, OPERATIONS, WIDE_ATOMICS
 from targets.dxil.select import selector
-from targets.dxil.select.arithmetic import APPROXIMATIONS, FLOAT_CLASSES, FOR_SHORT_FLOATS
+from targets.dxil.select.arithmetic import (
+    APPROXIMATIONS,
+    BIT_SEARCHES,
+    FLOAT_CLASSES,
+    FOR_SHORT_FLOATS,
+    PACKED_DOTS,
+)
 from targets.dxil.select.builder import as_intrinsic
 from targets.dxil.select.waves import is_one_operation
 
@@ -141,13 +147,14 @@ def is_word_pair(shape: Shape) -> bool:
 
 
 @functools.cache
-def legality(has_halves: bool) -> Legality:
+def legality(has_halves: bool = True, has_packed_dots: bool = True) -> Legality:
     support = TypeSupport((1, 16, 32, 64) if has_halves else (1, 32, 64))
     rules = Legality(support, otherwise=is_selectable)
     rules.opcodes(*op.INTRINSICS, op.G_FREEZE, op.G_SELECT, op.G_AND, op.G_OR, op.G_XOR).legal()
     rules.opcodes(op.G_ZEXT, op.G_SEXT, op.G_ANYEXT, op.G_UITOFP, op.G_SITOFP).legal()
     rules.opcodes(op.G_MERGE_VALUES, op.G_UNMERGE_VALUES).legal_if(is_word_pair)
     rules.opcodes(op.G_SWITCH).legal_for([s32]).widen_scalar_to([s32]).narrow_scalar_to(s32)
+    rules.opcodes(*PACKED_DOTS).legal_if(lambda shape: has_packed_dots).lower()
     _integer_rules(rules)
     _float_rules(rules)
 
@@ -169,6 +176,8 @@ def _integer_rules(rules: Legality) -> None:
 
     rules.opcodes(*SHIFTS).legal_if(has_one_type).custom_if(on_a_number, match_shift_amount)
     rules.opcodes(op.G_ABS).custom_if(on_a_number, larger_of_both_signs)
+    searches = rules.opcodes(*BIT_SEARCHES)
+    searches.legal_if(lambda shape: shape.types in ((s32, s32), (s32, s64)))
     ones, zeros = rules.opcodes(op.G_CTPOP), rules.opcodes(*ZERO_COUNTS)
     zeros.widen_scalar_to([s32, s64], "J")
     for counts in (ones, zeros):
@@ -222,4 +231,5 @@ def legalize(module: Module) -> None:
     shapes = module.code.used_shapes()
     model = models.asked_for(module) or max(map(lowest_model, shapes))
     module.options = module.options._replace(shader_model=models.spell(model))
-    legality(model >= NATIVE_HALVES and any(map(computes_with_halves, shapes))).run(module)
+    has_halves = model >= NATIVE_HALVES and any(map(computes_with_halves, shapes))
+    legality(has_halves, model >= OPERATIONS["Dot2AddHalf"].model).run(module)

@@ -76,7 +76,7 @@ OPERATIONS = {
     **_run(37, "IMax IMin UMax UMin", "binary", "T T T", _INTEGERS),
     "FMad": Operation(46, "tertiary", "T T T T", _FLOATS),
     "Fma": Operation(47, "tertiary", "T T T T", "f64"),
-    **_run(48, "IMad UMad", "tertiary", "T T T T", _INTEGERS),
+    "IMad": Operation(48, "tertiary", "T T T T", _INTEGERS),
     "Dot2": Operation(54, "dot2", "T " * 5, _SHORT),
     "Dot3": Operation(55, "dot3", "T " * 7, _SHORT),
     "Dot4": Operation(56, "dot4", "T " * 9, _SHORT),
@@ -112,7 +112,6 @@ OPERATIONS = {
     "WaveActiveBit": Operation(120, "waveActiveBit", "T T i8", _INTEGERS, WRITES),
     "WavePrefixOp": Operation(121, "wavePrefixOp", "T T i8 i8", _NUMBERS, WRITES),
     "LegacyF16ToF32": Operation(131, "legacyF16ToF32", "f32 i32"),
-    "WaveAllBitCount": Operation(135, "waveAllOp", "i32 i1", "", WRITES),
     "RawBufferLoad": Operation(
         139, "rawBufferLoad", "ResRet.T Handle i32 i32 i8 i32", _TEXELS, READS, (6, 2)
     ),

@@ -9,5 +9,6 @@ from mir.ir.opcodes.integer import *
 from mir.ir.opcodes.library import *
 from mir.ir.opcodes.memory import *
 from mir.ir.opcodes.resources import *
+from mir.ir.opcodes.shading import *
 from mir.ir.opcodes.structure import *
 from mir.ir.opcodes.vector import *

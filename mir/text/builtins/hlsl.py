@@ -9,7 +9,7 @@ from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.opcode import Opcode
 from mir.ir.shapes import Memory
-from mir.ir.types import FLOAT, Space, Type, f32, s1, s8, s16, s32, s64, vector
+from mir.ir.types import FLOAT, Space, Type, s1, s8, s16, s32, s64, vector
 from mir.ir.values import Value
 from mir.text.builtins.call import Call, Translations
 from mir.text.builtins.opencl import floats, vectors
@@ -20,6 +20,12 @@ PIXEL_ONLY = ("discard", "ddx", "ddy", "fwidth", "load.input", "store.output")
 
 OPCODE_OF: dict[str, Opcode] = {
     "rsqrt": op.G_FRSQRT,
+    "saturate": op.G_FSATURATE,
+    "frac": op.G_FFRACT,
+    "imad": op.G_MAD,
+    "umad": op.G_MAD,
+    "dot2add": op.G_FDOT2_ADD,
+    "firstbitlow": op.G_FIRST_BIT_LOW,
     "normalize": op.G_FNORMALIZE,
     "length": op.G_FLENGTH,
     "resource.nonuniformindex": op.G_NON_UNIFORM,
@@ -191,11 +197,6 @@ def clamp(b: Builder, call: Call, x: Value, low: Value, high: Value) -> Value:
     return result
 
 
-@translations.of("imad", "umad")
-def multiply_and_add(b: Builder, call: Call, x: Value, y: Value, z: Value) -> Value:
-    return b.add(b.mul(x, y), z)
-
-
 @translations.of("sdot", "udot")
 def integer_dot(b: Builder, call: Call, x: Value, y: Value) -> Value:
     return functools.reduce(b.add, b.lanes(b.mul(x, y)))
@@ -203,25 +204,18 @@ def integer_dot(b: Builder, call: Call, x: Value, y: Value) -> Value:
 
 @translations.of("dot4add", "dot4add.u8packed")  # ".i8packed" is taken for an overload
 def dot_of_bytes(b: Builder, call: Call, total: Value, first: Value, second: Value) -> Value:
-    shift = b.ashr if ".i8packed" in call.name else b.lshr
-    for left in range(0, 32, 8):
-        x, y = (shift(b.shl(packed, left), 24) for packed in (first, second))
-        total = b.add(total, b.mul(x, y))
-    return total
-
-
-@translations.of("firstbitlow")
-def lowest_bit(b: Builder, call: Call, x: Value) -> Value:
-    return b.select(b.icmp("eq", x, 0), -1, b.resize(call.type, b.cttz(x.type, x)))
+    dot = b.sdot4_add if ".i8packed" in call.name else b.udot4_add
+    return dot(total, first, second)
 
 
 @translations.of("firstbituhigh", "firstbitshigh")
 def highest_bit(b: Builder, call: Call, x: Value) -> Value:
     """SPIR-V's form counts from the bottom, and DXIL's from the top. Both give -1 for none."""
-    top = x.type.element.bits - 1
-    x = b.xor(x, b.ashr(x, top)) if "shigh" in call.name else x
-    above = b.resize(call.type, b.ctlz(x.type, x))
-    return b.select(b.icmp("eq", x, 0), -1, above) if ".dx." in call.name else b.sub(top, above)
+    find = b.first_bit_signed if "shigh" in call.name else b.first_bit_high
+    above, top = find(call.type, x), x.type.element.bits - 1
+    if ".dx." in call.name:
+        return above
+    return b.select(b.icmp("slt", above, 0), above, b.sub(top, above))
 
 
 @translations.of("sign")
@@ -238,17 +232,6 @@ def classify(b: Builder, call: Call, x: Value) -> Value:
     return b.is_fpclass(x, NAN_CLASSES if ".isnan" in call.name else INFINITE_CLASSES)
 
 
-@translations.of("saturate")
-def saturate(b: Builder, call: Call, x: Value) -> Value:
-    """NaN becomes 0."""
-    return b.fminnum(b.fmaxnum(x, 0.0, flags=call.flags), 1.0, flags=call.flags)
-
-
-@translations.of("frac")
-def fraction(b: Builder, call: Call, x: Value) -> Value:
-    return b.fsub(x, b.ffloor(x), flags=call.flags)
-
-
 @translations.of(*floats.SCALES)
 def change_unit(b: Builder, call: Call, x: Value) -> Value:
     return b.fmul(x, floats.SCALES[_which(call, floats.SCALES)], flags=call.flags)
@@ -259,14 +242,6 @@ def dot(b: Builder, call: Call, x: Value, y: Value, *others: Value) -> Value:
     """DXIL's forms list the lanes of one vector, and then those of the other."""
     listed, half = [x, y, *others], 1 + len(others) // 2
     return vectors.dot_product(b, b.vector(listed[:half]), b.vector(listed[half:]))
-
-
-@translations.of("dot2add")
-def dot_of_halves(
-    b: Builder, call: Call, total: Value, x0: Value, x1: Value, y0: Value, y1: Value
-) -> Value:
-    x, y = (b.fpext(vector(2, f32.plain), b.vector(pair)) for pair in ((x0, x1), (y0, y1)))
-    return b.fadd(total, vectors.dot_product(b, x, y))
 
 
 @translations.of("cross")

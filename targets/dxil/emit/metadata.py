@@ -83,7 +83,7 @@ class Metadata:
         head.append(object.slots or UNBOUNDED)
         if resource.register_class == CBV:
             return [*head, resource.size, None]
-        tags = []
+        tags: list[int] = []
         if object.kind == "texels":
             tags += COMPONENT_TAG, COMPONENTS[resource.texel_lane]
         elif object.kind == "structured":

@@ -14,12 +14,14 @@ INSTRUCTIONS = {opcode: name for name, opcode in SAME_AS.items()} | {op.G_ANYEXT
 del INSTRUCTIONS[op.G_BITCAST]
 FOR_ALL_WIDTHS = {
     op.G_FABS: "FAbs",
+    op.G_FSATURATE: "Saturate",
     op.G_FMINNUM: "FMin",
     op.G_FMAXNUM: "FMax",
     op.G_SMIN: "IMin",
     op.G_SMAX: "IMax",
     op.G_UMIN: "UMin",
     op.G_UMAX: "UMax",
+    op.G_MAD: "IMad",
     op.G_BITREVERSE: "Bfrev",
     op.G_CTPOP: "Countbits",
     op.G_CTLZ_ZERO_UNDEF: "FirstbitHi",
@@ -27,6 +29,7 @@ FOR_ALL_WIDTHS = {
 }
 FOR_SHORT_FLOATS = {
     op.G_FSQRT: "Sqrt",
+    op.G_FFRACT: "Frc",
     op.G_FRINT: "Round_ne",
     op.G_FFLOOR: "Round_ni",
     op.G_FCEIL: "Round_pi",
@@ -46,7 +49,17 @@ APPROXIMATIONS = {
     op.G_FLOG2: "Log",
     op.G_FRSQRT: "Rsqrt",
 }
-ONE_OPERATION = FOR_ALL_WIDTHS | FOR_SHORT_FLOATS | APPROXIMATIONS
+BIT_SEARCHES = {
+    op.G_FIRST_BIT_LOW: "FirstbitLo",
+    op.G_FIRST_BIT_HIGH: "FirstbitHi",
+    op.G_FIRST_BIT_SIGNED: "FirstbitSHi",
+}
+PACKED_DOTS = {
+    op.G_SDOT4_ADD: "Dot4AddI8Packed",
+    op.G_UDOT4_ADD: "Dot4AddU8Packed",
+    op.G_FDOT2_ADD: "Dot2AddHalf",
+}
+ONE_OPERATION = FOR_ALL_WIDTHS | FOR_SHORT_FLOATS | APPROXIMATIONS | BIT_SEARCHES | PACKED_DOTS
 FIRST_BITS = {op.G_CTLZ: "FirstbitHi", op.G_CTTZ: "FirstbitLo"}
 FLOAT_CLASSES = {0x003: "IsNaN", 0x204: "IsInf", 0x1F8: "IsFinite", 0x108: "IsNormal"}  # by mask
 

@@ -19,6 +19,7 @@ from mir.passes.legalize.rules import (  # noqa: F401
     pointers,
     resizing,
     saturating,
+    shading,
     shifts,
     vectors,
 )
