@@ -16,6 +16,14 @@ declare spir_func float @_Z4fabsf(float noundef)
 declare float @llvm.fmuladd.f32(float, float, float)
 declare i32 @llvm.smax.i32(i32, i32)
 """  # noqa: E501
+AMDGPU_HEADER = """target triple = "amdgcn-amd-amdhsa"
+
+define internal i64 @global_id() alwaysinline {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %wide = zext i32 %id to i64
+  ret i64 %wide
+}
+"""
 FOOTER = """
 attributes #0 = { convergent norecurse nounwind "uniform-work-group-size"="true" }
 !0 = !{!1, !1, i64 0}
@@ -174,6 +182,21 @@ def generate(instructions: int, seed: int = 0) -> str:
         lines += kernel.lines
         instructions, number = instructions - kernel.count, number + 1
     return "\n".join(lines) + FOOTER
+
+
+def for_amdgpu(text: str) -> str:
+    """The same kernels, in the spelling that llc needs for AMDGPU."""
+    renames = {
+        HEADER: AMDGPU_HEADER,
+        "spir_kernel": "amdgpu_kernel",
+        "spir_func ": "",
+        "call i64 @_Z13get_global_idj(i32 noundef 0)": "call i64 @global_id()",
+        "@_Z4sqrtf": "@llvm.sqrt.f32",
+        "@_Z4fabsf": "@llvm.fabs.f32",
+    }
+    for old, new in renames.items():
+        text = text.replace(old, new)
+    return text
 
 
 if __name__ == "__main__":
