@@ -11,6 +11,7 @@ from mir.errors import CompileError, UsageError, did_you_mean
 from mir.ir.module import Module
 from mir.ir.opcode import ALLOCATES, IS_CALL
 from mir.ir.shapes import Shape
+from mir.observing import run_pass
 from mir.options import STAGES, Options
 from mir.passes.entry import choose_entry
 from mir.passes.markers import drop_markers
@@ -71,6 +72,7 @@ def _where(traits: int, name: str) -> Pass:
             find_pass(name)(module)
             _check_pass(module, name)
 
+    run.__name__ = name
     return run
 
 
@@ -100,7 +102,7 @@ def transform(
         for name, run in zip(passes, found, strict=True):
             if name != "dce":
                 drop_markers(copy)
-            run(copy)
+            run_pass(run, copy)
             _check_pass(copy, name)
         return copy
 
@@ -126,7 +128,7 @@ def _run_stages(module: Module, last: str) -> None:
         drop_markers(module)
     for stage in stages:
         for run in pipeline[stage]:
-            run(module)
+            run_pass(run, module)
             _check_pass(module, run.__qualname__)
         module.stage = stage
         _check_pass(module, stage, check_postcondition)

@@ -8,7 +8,7 @@ predicate, the operands, then other attributes. A Python number stands for a con
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mir.ir import opcodes as op
 from mir.ir.layout import Layout, natural_alignment
@@ -17,7 +17,20 @@ from mir.ir.shapes import NO_FLAGS, Instruction, Memory, Shape
 from mir.ir.types import LABEL, Type, s1, s32, scalar, vector
 from mir.ir.values import POISON, UNDEF, Constant, Register, Value, float_to_bits, splat, symbol
 
+if TYPE_CHECKING:
+    from mir.rewrite.rewriter import Candidates, Rule
+
 Several = Callable[..., list[Value]]
+
+
+class RuleUse:
+    """One run of a rule, and which of a builder's instructions it made."""
+
+    end: int | None = None  # until it returns
+
+    def __init__(self, rule: "Rule", shape: Shape, start: int, rivals: "Candidates | None") -> None:
+        self.rule, self.shape, self.start, self.rivals = rule, shape, start, rivals
+        self.inner = 0  # how many of the uses that follow ran within this one
 
 
 class Builder:
@@ -45,7 +58,19 @@ class Builder:
         self.instructions: list[Instruction] = []
         self.block = self.first_block = Register(LABEL)
         self.origin = 0
+        self.rule_uses: list[RuleUse] = []
         self._placement: tuple[Any, ...] = ()
+
+    def follow(
+        self, rule: "Rule", arguments: Sequence[Any], rivals: "Candidates | None" = None
+    ) -> Any:
+        """Run a rule for `shape`, and remember that. `rivals` lists the rules that were tried."""
+        use = RuleUse(rule, self.shape, len(self.instructions), rivals)
+        self.rule_uses.append(use)
+        count = len(self.rule_uses)
+        returned = rule.function(self, *arguments)
+        use.end, use.inner = len(self.instructions), len(self.rule_uses) - count
+        return returned
 
     def build(
         self,

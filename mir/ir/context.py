@@ -10,6 +10,7 @@ from mir.ir.shapes import Shape
 from mir.ir.types import Type
 from mir.ir.values import POISON, Address, Constant, to_signed
 from mir.jit import Column, Table, zeros
+from mir.observing import Observer
 from mir.tables import Lists, Registry
 
 Cached = TypeVar("Cached")
@@ -127,6 +128,7 @@ class Context:
         self.shapes = Shapes(self.types)
         self.constants = Constants(self.types)
         self.lock = threading.RLock()
+        self.observer: Observer | None = None
         self.other_entries = 0  # how much the caches hold
         self._caches: dict[Hashable, Any] = {}
 

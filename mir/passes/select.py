@@ -60,6 +60,9 @@ class Selector:
     def rules_for(self, opcode: Opcode) -> list[tuple[Rule, Bank, Condition | None]]:
         return self.rules.get(opcode, []) + (self.base.rules_for(opcode) if self.base else [])
 
+    def candidates(self, shape: Shape) -> list[tuple[Rule, Bank, Condition | None]]:
+        return self.rules_for(shape.opcode)
+
     def all_rules(self) -> Iterable[Rule]:
         own = [rule for listed in self.rules.values() for rule, _, _ in listed]
         return dict.fromkeys([*own, *(self.base.all_rules() if self.base else ())])
@@ -91,12 +94,12 @@ class _Selection(Rewriter):
         return self.make()
 
     def rewrite(self, b: Builder, shape: Shape, operands: list[Value]) -> Sequence[Value]:
-        for rule, bank, when in self.selector.rules_for(shape.opcode):
+        for rule, bank, when in self.selector.candidates(shape):
             fits = bank is None or shape.operands[0].bank == bank
             if fits and (when is None or when(shape)) and rule.name not in self.disabled:
                 # Text cannot say where in the entry block a stack object is, so it must not matter.
                 with b.at_entry() if shape.opcode.traits & ALLOCATES else nullcontext():
-                    return as_values(rule.function(b, *operands))
+                    return as_values(b.follow(rule, operands, self.selector.candidates))
         if shape.opcode in op.INTRINSICS:
             raise Refusal(f"this target has no built-in @{shape.attributes[0]}")
         raise Refusal(f"cannot select {shape}: this target has no rule for it")

@@ -112,7 +112,7 @@ def apply(
             assert name in ("operands", "result"), f"its pattern has no variable '{name}'"
             arguments.append(root.operands if name == "operands" else root.result)
     b.shape = root.shape
-    returned = rule.function(b, *arguments)
+    returned = b.follow(rule, arguments)
     if returned is None:
         return None
     values = as_values(returned)

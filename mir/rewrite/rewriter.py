@@ -1,6 +1,6 @@
 """Rewrites each instruction by itself: the engine of the legalizer and of every selector."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import attrs
@@ -11,7 +11,7 @@ from mir.ir.code import Code
 from mir.ir.context import Context
 from mir.ir.module import Module
 from mir.ir.shapes import Shape
-from mir.ir.types import VOID, Type
+from mir.ir.types import VOID, Bank, Type
 from mir.ir.values import Constant, Register, Value
 from mir.jit import Column, Table, cold, column, hot_loop, truncate, zeros
 from mir.rewrite.decisions import Decisions, Operand
@@ -62,6 +62,10 @@ class Rule:
     @property
     def tolerance(self) -> Tolerance:
         return getattr(self.function, "tolerance", Tolerance())
+
+
+# The rules for a shape in the order that they are tried, each with the bank and the test it needs.
+Candidates = Callable[[Shape], Iterable[tuple[Rule, Bank, Callable[[Shape], object] | None]]]
 
 
 def within_ulps(

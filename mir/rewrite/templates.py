@@ -8,14 +8,14 @@ pattern's variables.
 from collections.abc import Sequence
 
 from mir.ir import opcodes as op
-from mir.ir.builder import Builder
+from mir.ir.builder import Builder, RuleUse
 from mir.ir.code import Code
 from mir.ir.context import Context
 from mir.ir.module import Module
 from mir.ir.opcode import ALLOCATES, IS_FUNCTION, IS_LABEL, IS_PHI, MOVES_NEXT
 from mir.ir.shapes import Shape
 from mir.ir.values import Constant, Register, Value, current
-from mir.jit import Column, Table, column, hot_loop, truncate, zeros
+from mir.jit import Column, Table, cold, column, hot_loop, truncate, zeros
 from mir.rewrite.arrange import arrange
 from mir.tables import Lists, get, put
 
@@ -40,6 +40,7 @@ class Templates(Table):
         self.first_step, self.slots = column((1, 1)), Lists()
         self.temporaries, self.group_size, self.group_end = zeros(1), zeros(1), zeros(1)
         self.shape, self.repeated = zeros(1), zeros(1)
+        self.rule_uses: list[Sequence[RuleUse]] = [()]  # by template
 
     def record(
         self,
@@ -80,6 +81,7 @@ class Templates(Table):
         self.temporaries.append(temporaries)
         self.group_size.append(group_size)
         self.group_end.append(len(bound))
+        self.rule_uses.append(builder.rule_uses)
         self.context.other_entries += 1 + len(builder.instructions) // 8
         return len(self.temporaries) - 1
 
@@ -109,6 +111,7 @@ class Stamper(Table):
     needs_arranging: int
     at_entry: int  # the shape of AT_ENTRY
     is_lenient: int  # whether anywhere in the entry block will do for AT_ENTRY, to save a copy
+    is_observed: int
 
     def __init__(self, templates: Templates, out: Code, is_lenient: bool = False) -> None:
         self.templates, self.out, self.is_lenient = templates, out, is_lenient
@@ -116,6 +119,13 @@ class Stamper(Table):
         self.block = self.source_block = self.starting_block = self.entry_block = 0
         self.function_end = self.needs_arranging = 0
         self.at_entry = out.shapes.id(Shape(op.AT_ENTRY, (), ()))
+        self.observer = out.context.observer
+        self.is_observed = bool(self.observer and self.observer.wants_rewrites)
+
+    @cold
+    def report(self, template: int, origin: int, base: int, start: int) -> None:
+        assert self.observer
+        self.observer.stamped(self, template, origin, base, start)
 
     def bind(self, code: Code, inst: int) -> None:
         """Bind an instruction's results and operands, in order."""
@@ -143,7 +153,7 @@ class Stamper(Table):
     def stamp(self, template: int, origin: int) -> None:
         templates, slots, out = self.templates, self.templates.slots, self.out
         base = out.new_registers(templates.temporaries[template]) - 1
-        self.starting_block = self.block
+        self.starting_block, start = self.block, out.length()
         for step in templates.steps(template):
             shape = templates.shape[step]
             if shape == ALIAS:
@@ -164,6 +174,8 @@ class Stamper(Table):
                 self.needs_arranging = 1
             elif out.shapes.traits[shape] & IS_FUNCTION:
                 self.function_end = self.out.length()
+        if self.is_observed:
+            self.report(template, origin, base, start)
 
     def moves_to_entry(self, step: int) -> bool:
         moves = self.out.shapes.traits[self.templates.shape[step]] & MOVES_NEXT

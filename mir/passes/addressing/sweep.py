@@ -1,6 +1,5 @@
 """Rewrites every instruction on pointers. A rule runs once for each shape and kinds of object."""
 
-from collections.abc import Callable
 from typing import Any
 
 from mir.errors import Refusal
@@ -16,6 +15,7 @@ from mir.passes.addressing.objects import WORD, Object
 from mir.passes.addressing.origins import NULL, Origins, is_reference
 from mir.passes.addressing.rules import RULES, AddressBuilder, Candidate, Parts, Pointer, refuse
 from mir.passes.addressing.words import ZERO
+from mir.rewrite.rewriter import Rule
 from mir.rewrite.templates import Stamper, Templates
 from mir.tables import Lists, Memo, Registry, get, put
 
@@ -140,8 +140,8 @@ class Sweep(Table):
         b.shape, b.results = shape, values[: len(shape.results)]
         b.detail = self.cache.signatures[detail] if treatment == ENTER else detail
         try:
-            rule: Callable[..., Any] = RULES.get(shape.opcode, refuse)
-            made = rule(b, *values[len(shape.results) :])
+            rule = Rule(RULES.get(shape.opcode, refuse), "addressing", (shape.opcode,))
+            made = b.follow(rule, values[len(shape.results) :])
         except Refusal as refusal:
             raise self.origins.refuse(inst, refusal) from None
         results: list[Any] = []

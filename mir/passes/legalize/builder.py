@@ -72,7 +72,7 @@ class LegalizingBuilder(Builder):
         outer = self.shape, self.letter, self.goal, self.depth
         self.shape, self.letter, self.goal = shape, action.letter, action.goal or self.goal
         self.depth += 1
-        results = as_values(rule.function(self, *operands))
+        results = as_values(self.follow(rule, operands, self.legality.candidates))
         self.shape, self.letter, self.goal, self.depth = outer
         assert tuple(x.type for x in results) == shape.results, f"{rule.name} changes a type"
         return results

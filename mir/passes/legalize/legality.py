@@ -89,6 +89,10 @@ class Legality:
         yield Action(registry.lowering)
         yield Action(registry.scalarizing)
 
+    def candidates(self, shape: Shape) -> Iterator[tuple[Rule, None, Condition | None]]:
+        for action in self.actions(shape):
+            yield from ((entry.rule, None, entry.when) for entry in action.entries(shape))
+
     def own_rules(self) -> list[Rule]:
         """The rules that the target's rule sets name with `custom`."""
         rules = (rule for each in self.rule_sets.values() for rule in each.own_rules)

@@ -67,10 +67,14 @@ class Action(NamedTuple):
     letter: str = ""
     goal: Type | None = None
 
-    def rules(self, shape: Shape) -> Iterator[Rule]:
+    def entries(self, shape: Shape) -> list[Entry]:
         _load_rules(with_math=self.kind is lowering and "F" in shape.opcode.operand_letters)
-        for rule, letters, when in self.kind.entries.get(shape.opcode, ()):
-            if self.letter in letters and (when is None or when(shape)):
+        listed = self.kind.entries.get(shape.opcode, ())
+        return [entry for entry in listed if self.letter in entry.letters]
+
+    def rules(self, shape: Shape) -> Iterator[Rule]:
+        for rule, _, when in self.entries(shape):
+            if when is None or when(shape):
                 yield rule
 
 
