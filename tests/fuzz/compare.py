@@ -22,7 +22,8 @@ SLACK = {16: 2e-2, 32: 2e-3, 64: 1e-6}  # wide enough for OpenCL's half_ and nat
 STEPS = (*GENERIC_STAGES, "validate", "device")
 # Some programs only move data, so that their objects and copies meet each other.
 TRAFFIC = ("load", "store", "copy", "fill", "branch", "loop", "tangle", "call", END)
-STATED_LIMITS = ("64-bit atomics only on buffers",)  # a program past one is left out
+# A module past one of these is halved, and a program past one is left out.
+STATED_LIMITS = ("64-bit atomics only on buffers", "container holds one kernel")
 GARBAGE_TRIALS = 8
 OUTPUT = 1  # the buffer
 
