@@ -1,0 +1,57 @@
+"""A strict emulator of gfx1100. It runs code objects, and faults where hardware might go wrong."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from mir.errors import Refusal
+from mir.ir import types
+from mir.ir.layout import layout_of
+from mir.ir.module import Function, Parameter
+from mir.ir.types import Space
+from mir.run.interpreter import MAX_STEPS
+from mir.run.launches import Launch
+from targets.amdgpu.run.dispatch import Dispatch, explicit_arguments
+from targets.amdgpu.run.loader import CodeObject, Kernel
+
+POINTER_KINDS = {"global_buffer": Space.GLOBAL, "dynamic_shared_pointer": Space.LOCAL}
+
+load = functools.lru_cache(maxsize=2)(CodeObject)
+
+
+def _parameter(argument: dict[str, Any]) -> Parameter:
+    """The metadata gives only the size of a value."""
+    if space := POINTER_KINDS.get(argument[".value_kind"]):
+        return Parameter(layout_of("amdgcn").pointer_to(space))
+    return Parameter(types.scalar(8 * argument[".size"]))
+
+
+def _signature(kernel: Kernel) -> Function:
+    function = Function(kernel.name, is_kernel=True)
+    function.parameters = tuple(map(_parameter, explicit_arguments(kernel)))
+    if required := kernel.metadata.get(".reqd_workgroup_size"):
+        function.metadata["reqd_work_group_size"] = tuple(required)
+    return function
+
+
+class Emulator:
+    def __init__(self, max_steps: int = MAX_STEPS) -> None:
+        self.max_steps = max_steps  # for each group
+        self.executed = 0  # instructions, by all waves of the last launch
+
+    def kernels(self, binary: bytes) -> dict[str, Function]:
+        return {name: _signature(kernel) for name, kernel in load(binary).kernels.items()}
+
+    def run(self, binary: bytes, launch: Launch) -> dict[int, np.ndarray]:
+        code, name = load(binary), launch.function.name
+        kernel = code.kernels.get(name)
+        if not kernel or len(explicit_arguments(kernel)) != len(launch.arguments):
+            raise Refusal(f"the code object has no @{name} with {len(launch.arguments)} arguments")
+        dispatch = Dispatch(code, kernel, launch)
+        self.executed = dispatch.run(self.max_steps)
+        return {
+            index: dispatch.buffers[index].data.view(given.dtype).reshape(given.shape)
+            for index, given in enumerate(launch.arguments)
+            if isinstance(given, np.ndarray)
+        }
