@@ -104,7 +104,9 @@ class _Listing:
         return name
 
     def read_values(self) -> None:
-        names = {fields[0]: _name("@", fields[1:]) for _, fields in self.blocks[declared.NAME_BLOCK]}
+        names = {
+            fields[0]: _name("@", fields[1:]) for _, fields in self.blocks[declared.NAME_BLOCK]
+        }
         kinds = declared.VARIABLE_RECORD, declared.FUNCTION_RECORD
         self.symbols = [each for each in self.blocks[emit.MODULE_BLOCK] if each[0] in kinds]
         for code, (number, traits, *_) in self.symbols:
@@ -280,5 +282,7 @@ class _Body:
             return "br " + ", ".join([*map(str, self.operands(*fields[2:])), *targets])
         _, x, default, *cases = fields
         pairs = zip(cases[::2], cases[1::2], strict=True)
-        listed = "".join(f"    {self.values[case]}, label {self.labels[to]}\n" for case, to in pairs)
+        listed = "".join(
+            f"    {self.values[case]}, label {self.labels[to]}\n" for case, to in pairs
+        )
         return f"switch {self.listed(x)}, label {self.labels[default]} [\n{listed}  ]"

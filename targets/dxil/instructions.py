@@ -2,6 +2,7 @@
 
 As in every target, the one attribute lists the operands, with None for each that is a value. The
 others are numbers, `undef`, or names such as a predicate. A call's list starts with its overload.
+One that makes a handle ends with the resource, which keeps that in the module but is not written.
 """
 
 import functools
@@ -70,6 +71,7 @@ OTHERS = {
     "atomicrmw": ("i = t, i", READS | EFFECTS),
     "cmpxchg": ("u = t, i, i", READS | EFFECTS),
 }
+NAMES_RESOURCE = ("CreateHandle", "CreateHandleFromBinding")
 # These read only what never changes, so one call can serve for all that are like it.
 UNCHANGING = ("CreateHandle", "CBufferLoadLegacy", "GetDimensions", "CheckAccessFullyMapped")
 

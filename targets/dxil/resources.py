@@ -27,7 +27,7 @@ COMPONENTS = {
 UNBOUNDED = 0xFFFFFFFF
 
 # What the code does with a resource, which its declaration must say. It is kept as metadata.
-USES = "dxil.uses"
+USES = "gmir.uses"
 COHERENT, READ_TEXELS, WIDE_ATOMIC = "coherent", "read-texels", "wide-atomic"
 ACROSS_GROUPS = ("device", "system")
 SYNCHRONIZING = ("acquire", "release", "acq_rel", "seq_cst")

@@ -17,7 +17,7 @@ def _adds_halves_to_float(shape: Shape) -> str | None:
 
 
 def _fraction(x: float) -> float:
-    return x - math.floor(x) if math.isfinite(x) else math.nan
+    return x - math.floor(x) + 0.0 if math.isfinite(x) else math.nan
 
 
 def _zeros_above(x: int, bits: int) -> int:

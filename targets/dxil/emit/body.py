@@ -17,13 +17,18 @@ from targets.dxil.emit.records import (
     OPERAND,
     record_of,
 )
-from targets.dxil.instructions import name_of
+from targets.dxil.instructions import CALL_PREFIX, NAMES_RESOURCE, name_of
 
 FUNCTION_BLOCK, ATTACHMENT_BLOCK = 12, 16
 BLOCK_COUNT, ATTACHMENT = 1, 11
-DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-# The validator rejects some constants that only make a result undefined. These operands avoid them.
-PLAIN, DIVISOR, INDEX = range(3)
+# What an instruction's last operand is for. The validator rejects a constant divisor of zero and a
+# constant index out of bounds, though they only make a result undefined.
+PLAIN, DIVISOR, INDEX, UNWRITTEN = range(4)
+LAST_OPERANDS = {
+    **dict.fromkeys(("udiv", "sdiv", "urem", "srem"), DIVISOR),
+    **dict.fromkeys((CALL_PREFIX + name for name in NAMES_RESOURCE), UNWRITTEN),
+    "getelementptr": INDEX,
+}
 
 
 class Body(Table):
@@ -31,7 +36,7 @@ class Body(Table):
     records: Lists  # each is a code, then pairs of a field's kind and its argument
     record_of: Column  # by shape
     is_precise: Column  # by shape
-    last_operand: Column  # by shape: PLAIN, DIVISOR or INDEX
+    last_operand: Column  # by shape
     constants: Memo
     declared: Column  # by place in the code's values: a constant's declaration
     array_types: Column  # by constant, for those that name an array
@@ -73,10 +78,7 @@ class Body(Table):
         except Refusal as refusal:
             raise self.module.source.refuse(self.code.origin[inst], refusal) from None
         self.record_of[number] = self.records.append([code, *[x for pair in fields for x in pair]])
-        name = shape.opcode.name
-        self.last_operand[number] = DIVISOR * (name in DIVISIONS) + INDEX * (
-            name == "getelementptr"
-        )
+        self.last_operand[number] = LAST_OPERANDS.get(shape.opcode.name, PLAIN)
 
     @cold
     def declare(self, inst: int, at: int, role: int) -> int:
@@ -100,9 +102,9 @@ class Body(Table):
     def declare_constants(self, inst: int) -> None:
         code, constants = self.code, self.constants
         for at in code.operand_span(inst):
-            if code.values[at] > 0:
-                continue
             role = self.last_operand[code.shape[inst]] if at + 1 == code.first[inst + 1] else PLAIN
+            if code.values[at] > 0 or role == UNWRITTEN:
+                continue
             constants.add(code.operand(inst, 0) if role == INDEX else role)
             key = constants.pair_key(code.values[at], code.type_at(inst, at))
             if not constants.values[key]:

@@ -1,6 +1,6 @@
 """Each shape's record, with holes for its operands. Python works this out once a shape."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mir.errors import Refusal
@@ -9,7 +9,7 @@ from mir.ir.shapes import Shape
 from mir.ir.types import FLOAT
 from targets.dxil import instructions as named
 from targets.dxil.emit.declarations import WORD_ALIGNED, Declarations
-from targets.dxil.instructions import FAST, UNDEF, called_by, name_of, words_of
+from targets.dxil.instructions import FAST, NAMES_RESOURCE, UNDEF, called_by, name_of, words_of
 from targets.dxil.models import model_of
 from targets.dxil.operations import PURE, STRUCTS, checked, members_of
 
@@ -170,13 +170,10 @@ def _call(shape: Shape, declarations: Declarations) -> Record:
         return declarations.number(type, word)
 
     arguments = list(map(argument, parameters))
-    if _has_more(words) or (list(map(name_of, shape.results)) or ["void"]) != [result]:
+    ends_well = list(words) == [None] * (name in NAMES_RESOURCE)
+    if not ends_well or (list(map(name_of, shape.results)) or ["void"]) != [result]:
         raise misfit
     type, function = declarations.operation(operation, overload)
     callee = [(DECLARED, function), (DECLARED, declarations.number("i32", operation.opcode))]
     is_precise = operation.attribute == PURE and overload[:1] == "f" and not shape.flags >= FAST
     return Record(CALL, _numbers(0, EXPLICIT_TYPE, type) + callee + arguments, is_precise)
-
-
-def _has_more(words: Iterator[Any]) -> bool:
-    return any(True for _ in words)

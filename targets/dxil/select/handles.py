@@ -16,7 +16,7 @@ from mir.ir.layout import Layout
 from mir.ir.module import Module
 from mir.ir.opcode import Opcode
 from mir.ir.types import Type, i32
-from mir.ir.values import Value
+from mir.ir.values import Value, symbol
 from mir.passes.select import Selector
 from targets.dxil.instructions import name_of, type_named
 from targets.dxil.models import Model, model_of
@@ -103,10 +103,11 @@ def load_row(b: BindingBuilder, object: Value, slot: Value, row: Value) -> Value
 def _create(b: BindingBuilder, resource: Resource, register: Value, is_divergent: int) -> Value:
     """From shader model 6.6 on, the calls themselves say what the metadata does."""
     group, bound = resource.register_class, resource.object
+    rest = register, is_divergent, symbol(resource.symbol)
     if not b.has("CreateHandleFromBinding"):
-        return b.operation("CreateHandle", None, group, resource.number, register, is_divergent)
+        return b.operation("CreateHandle", None, group, resource.number, *rest)
     binding = bound.binding, resource.last_register, bound.space, group
-    bare = b.operation("CreateHandleFromBinding", None, *binding, register, is_divergent)
+    bare = b.operation("CreateHandleFromBinding", None, *binding, *rest)
     return b.operation("AnnotateHandle", None, bare, *_properties(resource))
 
 
