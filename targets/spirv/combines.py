@@ -3,11 +3,11 @@
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.shapes import NO_FLAGS
-from mir.ir.types import s32, s64
+from mir.ir.types import s64
 from mir.ir.values import Value
 from mir.passes.combine.registry import combine
 from mir.rewrite.matched import Matched
-from mir.rewrite.patterns import any_of, integer, named, non_negative, once, variables, with_flags
+from mir.rewrite.patterns import any_of, integer, named, once, variables
 from mir.rewrite.rewriter import Rule
 
 COMBINES: list[Rule] = []
@@ -24,7 +24,10 @@ pointer, offset, index, scale, x, c = variables("pointer offset index scale x c"
 def index_by_elements(
     b: Builder, pointer: Value, offset: Matched, index: Value, scale: Matched
 ) -> Value | None:
-    """An access chain scales its index by itself."""
+    """An access chain scales its index by itself.
+
+    The index keeps its width: with a 32-bit one, Intel's CPU runtime runs saxpy 7 times as slowly.
+    """
     stride = scale.value if offset.opcode is op.G_MUL else 1 << min(scale.value, STRIDE_BITS)
     never_wraps = "nsw" in offset.flags and stride < 1 << offset.bits - 1
     if pointer.type.is_vector or not 0 < stride < 1 << STRIDE_BITS:
@@ -57,31 +60,6 @@ def index_by_masked_value(
         return None
     index = b.and_(x, c.value >> scale.value)
     return b.ptr_index(pointer, index, 1 << scale.value, flags=b.shape.flags)
-
-
-@combine(op.G_ASHR(op.G_SHL(x, HALF), HALF), into=COMBINES)
-def extend_low_half(b: Builder, x: Value) -> Value | None:
-    """Shifting up and back extends the low half, and a conversion is shorter than a shift."""
-    return b.sext(s64, b.trunc(s32, x)) if x.type is s64 else None
-
-
-@combine(op.G_ASHR(op.G_ADD(op.G_SHL(x, HALF), integer(c)), HALF), into=COMBINES)
-def extend_low_sum(b: Builder, x: Value, c: Matched) -> Value | None:
-    """The high half is the sum of a low half and a constant, with no carry from below."""
-    return b.sext(s64, b.add(b.trunc(s32, x), c.value >> HALF)) if x.type is s64 else None
-
-
-@combine(
-    op.G_PTR_INDEX(pointer, op.G_SEXT(index)),
-    op.G_PTR_INDEX(pointer, op.G_ZEXT(non_negative(index))),
-    op.G_PTR_INDEX(pointer, with_flags("nneg", op.G_ZEXT(index))),
-    into=COMBINES,
-)
-def index_without_extending(b: Builder, pointer: Value, index: Value) -> Value | None:
-    """An access chain takes a signed index of any width."""
-    if index.type is not s32:
-        return None
-    return b.ptr_index(pointer, index, *b.shape.attributes, flags=b.shape.flags)
 
 
 @combine(op.G_SMULH(x, integer(c)), into=COMBINES)
