@@ -4,6 +4,8 @@ A function is a FUNCTION instruction and its blocks. A block is a BLOCK instruct
 its label, and what follows up to a terminator. Definitions come before their uses, but in phis.
 """
 
+from collections.abc import Callable
+
 from mir.ir.context import Constants, Context, Shapes
 from mir.ir.opcode import IS_FUNCTION
 from mir.ir.shapes import Shape
@@ -122,6 +124,15 @@ class Code(Table):
         _find_first_uses(self, zeros(len(self.shapes)), found)
         return list(found)
 
+    def instructions_where(self, test: Callable[[Shape], object]) -> Column:
+        """All instructions whose shapes pass a test, in order."""
+        is_wanted, found = zeros(len(self.shapes)), column()
+        for inst in self.first_uses():
+            is_wanted[self.shape[inst]] = bool(test(self.shapes[self.shape[inst]]))
+        if any(is_wanted):
+            _find_shapes(self, is_wanted, found)
+        return found
+
     def used_shapes(self) -> list[Shape]:
         return [self.shapes[self.shape[inst]] for inst in self.first_uses()]
 
@@ -130,6 +141,13 @@ class Code(Table):
 def find_instructions(code: Code, traits: int, found: Column) -> None:
     for inst in range(code.length()):
         if code.has(inst, traits):
+            found.append(inst)
+
+
+@hot_loop
+def _find_shapes(code: Code, is_wanted: Column, found: Column) -> None:
+    for inst in range(code.length()):
+        if is_wanted[code.shape[inst]]:
             found.append(inst)
 
 

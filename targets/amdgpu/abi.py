@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mir.ir.layout import Layout, round_up
 from mir.ir.module import Function, Parameter
-from mir.ir.types import Space
+from mir.ir.types import Space, Type, s32, s64, scalar
 
 WAVE_SIZE = 32
 MAX_GROUP_SIZE = 1024
@@ -43,7 +43,7 @@ def _measure(layout: Layout, parameter: Parameter) -> tuple[int, int, str]:
         return layout.size_of(parameter.byval), align, "by_value"
     if type.is_pointer and type.space is Space.LOCAL:
         return 4, 4, "dynamic_shared_pointer"  # however wide the input's local pointers are
-    if type.is_pointer and type.space is not Space.PRIVATE:
+    if type.is_pointer and type.space not in (Space.PRIVATE, Space.UNKNOWN):
         return 8, 8, "global_buffer"
     return layout.size_of(type), layout.align_of(type), "by_value"
 
@@ -56,3 +56,20 @@ def kernarg_layout(layout: Layout, function: Function) -> Kernarg:
         arguments.append(Argument(round_up(end, align), size, align, kind))
         end = arguments[-1].offset + size
     return Kernarg(tuple(arguments), end)
+
+
+def is_offset(pointer: Type) -> bool:
+    """Whether a pointer is an offset into LDS or into the lane's own stack."""
+    return pointer.space in (Space.LOCAL, Space.PRIVATE)
+
+
+def address_type(pointer: Type) -> Type:
+    """The integer that the machine holds a pointer as, whatever its width in the input."""
+    if pointer.space is Space.UNKNOWN:
+        return scalar(pointer.bits)
+    return s32 if is_offset(pointer) else s64
+
+
+def null_address(pointer: Type) -> int:
+    """What a generic null becomes in this space. LLVM's AMDGPU layout has objects at 0."""
+    return -1 if is_offset(pointer) and pointer.bits == s32.bits else 0

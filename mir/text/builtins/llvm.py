@@ -96,6 +96,10 @@ def _translate_by_name(b: Builder, call: Call) -> list[Value]:
         from mir.text.builtins import hlsl
 
         return hlsl.translate(b, call, name.partition(".")[2])
+    if name.startswith("amdgcn."):
+        from mir.text.builtins import amdgcn
+
+        return call.keep_name(b, amdgcn.opcode_for(name.partition(".")[2]))
     if name.startswith("experimental.constrained."):
         message = f"@{call.name} needs a floating-point environment, which GPUs lack"
         raise Refusal(message, "compile without -frounding-math and -ffp-exception-behavior")

@@ -1,0 +1,1 @@
+"""The lowerings that only this target has. `legality.py` says when each applies."""
