@@ -15,6 +15,7 @@ _SYNTAX = {
     "local_arg_bytes": (r"[1-9]\d{0,8}", "a number of bytes, at least 1"),
     "spirv_version": (r"1\.[0-6]", "1.0 to 1.6"),
     "shader_model": (r"6\.[0-8]", "6.0 to 6.8"),
+    "cpu": (r"gfx[0-9a-z-]{3,20}", "a processor's name, such as gfx1100"),
     "debug": (r"true|false", "true or false"),
 }
 
@@ -29,6 +30,7 @@ class Options(NamedTuple):
     local_arg_bytes: int | None = None
     spirv_version: str | None = None
     shader_model: str | None = None
+    cpu: str | None = None
     debug: bool | None = None
     disabled_rules: tuple[str, ...] | None = None
 

@@ -23,6 +23,7 @@ MODULES = {
     "spirv64": "targets.spirv.target",
     "spirv32": "targets.spirv.target",
     "vulkan": "targets.spirv.vulkan.target",
+    "amdgpu": "targets.amdgpu.target",
     "dxil": "targets.dxil.target",
 }
 DEFAULT_TARGET = "spirv64"

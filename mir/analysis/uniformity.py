@@ -130,7 +130,9 @@ class Uniformity(Table):
         """Whether the lanes may see different values for an operand of this instruction."""
         if value < 0:
             return False
-        return self.diverges[self.definition[value]] != 0 or self.is_late(value, self.block_of[user])
+        return self.diverges[self.definition[value]] != 0 or self.is_late(
+            value, self.block_of[user]
+        )
 
     def is_late(self, value: int, block: int) -> bool:
         """Whether lanes that are in this block may have got the value in different rounds."""

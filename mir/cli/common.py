@@ -27,6 +27,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
         metavar="V",
         help="6.0 to 6.8; else the triple's, or the lowest that will do",
     )
+    add("--cpu", metavar="NAME", help="the AMD processor; code is written only for gfx1100")
     add("-g", dest="debug", action="store_const", const=True, help="add source lines to SPIR-V")
     add_rule_options(parser)
 

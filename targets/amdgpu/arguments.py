@@ -16,15 +16,15 @@ from mir.ir.values import Register, Value
 from mir.jit import Column, column, hot_loop
 from mir.rewrite.templates import Stamper, Templates
 from targets.amdgpu import abi
-from targets.amdgpu.facts import Fact, fact
 from targets.amdgpu.calls import KERNEL, intrinsic
+from targets.amdgpu.facts import Fact, fact
 
 WORD = 4
 KERNARG_ALIGNMENT = 16
 
 
 def keep_only_kernels(module: Module) -> None:
-    """A code object exports kernels alone, so other functions live on only where they are called."""
+    """A code object exports only kernels. Other functions live on where they are called."""
     defined = [each for each in module.functions.values() if each.is_defined]
     if defined and not any(each.is_kernel for each in defined):
         message = f"@{defined[0].name} is not a kernel, and the module has none"

@@ -94,7 +94,9 @@ class _Shapes(Table):
     def make_copy(self, key: int) -> int:
         number, to, source = self.copies[key]
         type: Type = self.context.types[number]
-        return self.context.shapes.id(Shape(op.COPY, (type.on(BANKS[to]),), (type.on(BANKS[source]),)))
+        return self.context.shapes.id(
+            Shape(op.COPY, (type.on(BANKS[to]),), (type.on(BANKS[source]),))
+        )
 
     def ability_of(self, shape: int) -> int:
         if not get(self.ability, shape):
@@ -142,7 +144,11 @@ class _Assignment(Table):
             ability = self.shapes.ability_of(self.code.shape[inst])
             is_written = is_written or ability == WRITES
             is_able = ability != CANNOT and ability != WRITES
-            if self.uniformity.diverges[inst] or not is_able or (ability == IF_UNWRITTEN and is_written):
+            if (
+                self.uniformity.diverges[inst]
+                or not is_able
+                or (ability == IF_UNWRITTEN and is_written)
+            ):
                 self.make_vector(inst)
         return is_written
 
@@ -175,9 +181,8 @@ class _Assignment(Table):
                 block, self.phi_at[at] = uniformity.graph.block_of[code.values[at + 1]], inst
                 blocks.append(block)
                 places.append(at)
-            elif must_agree and must_agree >> at - code.first_operand(inst) & 1:
-                if uniformity.is_divergent(value, inst):
-                    self.refuse_divergent_buffer(inst)
+            elif must_agree >> at - code.first_operand(inst) & uniformity.is_divergent(value, inst):
+                self.refuse_divergent_buffer(inst)
             if self.is_late(value, block) and not self.kept[value]:
                 self.kept[value] = self.out.new_registers(1)
                 put(self.bank, self.kept[value], IN_VGPR)
@@ -237,7 +242,9 @@ class _Assignment(Table):
     def write(self, inst: int) -> None:
         code, banked, is_phi = self.code, self.shapes.banked, self.code.has(inst, IS_PHI)
         banked.add(code.shape[inst])
-        for at in range(code.first[inst], code.first[inst] + code.shapes.types.size(code.shape[inst])):
+        for at in range(
+            code.first[inst], code.first[inst] + code.shapes.types.size(code.shape[inst])
+        ):
             banked.add(self.bank_of(code.result(inst) if is_phi else self.values[at]))
         key = banked.key()
         if not banked.values[key]:

@@ -1,4 +1,4 @@
-"""Naming and building intrinsics: LLVM's `llvm.amdgcn.*`, and a few `gmir.*` of the target's own."""
+"""Calls to intrinsics: LLVM's `llvm.amdgcn.*`, and a few `gmir.*` of the target's own."""
 
 import functools
 from collections.abc import Callable

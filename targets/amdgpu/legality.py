@@ -55,7 +55,9 @@ def _integer_rules(rules: Legality) -> None:
     def start(*opcodes: Opcode) -> RuleSet:
         return rules.opcodes(*opcodes).scalarize()
 
-    start(op.G_UMULH, op.G_SMULH, op.G_SMIN, op.G_SMAX, op.G_UMIN, op.G_UMAX).legal_if(_all_of(s32)).widen_scalar_to([s32])
+    start(op.G_UMULH, op.G_SMULH, op.G_SMIN, op.G_SMAX, op.G_UMIN, op.G_UMAX).legal_if(
+        _all_of(s32)
+    ).widen_scalar_to([s32])
     start(op.G_ADD, op.G_SUB).legal_for(WORDS).widen_scalar_to([s32])
     start(op.G_MUL).legal_for([s32]).widen_scalar_to([s32]).narrow_scalar_to(s32)
     start(*BITWISE).legal_for([s1, s32]).widen_scalar_to([s32]).narrow_scalar_to(s32)
@@ -90,7 +92,9 @@ def _float_rules(rules: Legality) -> None:
     def start(*opcodes: Opcode) -> RuleSet:
         return rules.opcodes(*opcodes).scalarize().widen_scalar_to([s32], "F")
 
-    start(*ARITHMETIC, *EXTREMA, op.G_FSUB, op.G_FCMP, op.G_FCANONICALIZE, op.G_FDIV).legal_for(WORDS, "F")
+    start(*ARITHMETIC, *EXTREMA, op.G_FSUB, op.G_FCMP, op.G_FCANONICALIZE, op.G_FDIV).legal_for(
+        WORDS, "F"
+    )
     rules.opcodes(op.G_FMA).scalarize().legal_for(WORDS)
     rules.opcodes(op.G_FNEG, op.G_FABS, op.G_IS_FPCLASS).scalarize().legal_for(WORDS, "F")
     ldexp = start(op.G_FLDEXP).widen_scalar_to([s32], "I").narrow_scalar_to(s32, "I")

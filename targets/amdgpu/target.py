@@ -18,7 +18,8 @@ from targets.amdgpu.control.preheaders import add_preheaders
 from targets.amdgpu.facts import fill_in_facts
 from targets.amdgpu.legality import legality
 from targets.amdgpu.opcodes import amdgpu_opcode
-from targets.amdgpu.select import PATTERNS, PEEPHOLES, apply_patterns, select_instructions, selector
+from targets.amdgpu.select import apply_patterns, select_instructions
+from targets.amdgpu.select.builder import PATTERNS, PEEPHOLES, selector
 
 if TYPE_CHECKING:
     from mir.run.launches import Device

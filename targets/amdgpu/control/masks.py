@@ -72,7 +72,10 @@ class _Writer(Table):
     def __init__(self, module: Module) -> None:
         self.meetings, self.code, self.out = Meetings(module), module.code, module.code.successor()
         shapes, count = self.code.shapes, self.meetings.graph.count()
-        self.forms, self.jump = column(map(shapes.id, _FORMS)), shapes.id(Shape(op.G_BR, (), (LABEL,)))
+        self.forms, self.jump = (
+            column(map(shapes.id, _FORMS)),
+            shapes.id(Shape(op.G_BR, (), (LABEL,))),
+        )
         self.no_lanes, self.origin = self.code.constants.operand(Constant(s1, 0)), 0
         self.waiting, self.detours = zeros(count), zeros(2 * count)
         self.collected, self.phi_at = zeros(self.code.registers), zeros(len(self.code.values))
@@ -177,7 +180,9 @@ class _Writer(Table):
         following = self.meetings.goes_on_to[block]
         if self.meetings.kind[target] == SOME_MEET:
             self.emit(ADD_ACTIVE, self.waiting[target], self.waiting[target], 0)
-        if target and (target <= block or not self.meetings.is_meeting(target) or target == following):
+        if target and (
+            target <= block or not self.meetings.is_meeting(target) or target == following
+        ):
             self.out.add(self.label(target))
             self.out.finish(self.jump, self.origin)
         else:
@@ -186,7 +191,9 @@ class _Writer(Table):
 
     def branch_apart(self, block: int) -> None:
         meetings, successors = self.meetings, self.meetings.graph.successors
-        following = block + 1 if meetings.kind[block + 1] == NARROWED else meetings.goes_on_to[block]
+        following = (
+            block + 1 if meetings.kind[block + 1] == NARROWED else meetings.goes_on_to[block]
+        )
         for side in range(2):
             target = successors.item(block, side)
             if meetings.kind[target] == SOME_MEET:
@@ -242,7 +249,9 @@ def mask_lanes(module: Module) -> None:
 
 
 @hot_loop
-def _list_work(writer: _Writer, homes: Column, hosted: Column, sources: Column, places: Column) -> None:
+def _list_work(
+    writer: _Writer, homes: Column, hosted: Column, sources: Column, places: Column
+) -> None:
     code, graph = writer.code, writer.meetings.graph
     for block in range(1, graph.count()):
         if not writer.meetings.is_meeting(block):

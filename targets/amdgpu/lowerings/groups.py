@@ -10,15 +10,17 @@ from mir.ir.builder import Builder
 from mir.ir.opcode import OPCODES, Opcode
 from mir.ir.types import Space, Type, s32
 from mir.ir.values import Value
-from targets.amdgpu.facts import WAVE_SLOT_BYTES, Fact, fact
 from targets.amdgpu.calls import intrinsic
+from targets.amdgpu.facts import WAVE_SLOT_BYTES, Fact, fact
 from targets.amdgpu.lowerings.memory import from_words, to_words
 from targets.amdgpu.lowerings.work_items import lane_id
 
 
 def move_words(b: Builder, name: str, x: Value, *others: Value) -> Value:
     """Lanes exchange one register at a time."""
-    return from_words(b, x.type, [intrinsic(b, name, s32, word, *others) for word in to_words(b, x)])
+    return from_words(
+        b, x.type, [intrinsic(b, name, s32, word, *others) for word in to_words(b, x)]
+    )
 
 
 def read_first_lane(b: Builder, x: Value) -> Value:
@@ -77,7 +79,11 @@ def _identity(b: Builder, combiner: str, type: Type) -> Value:
 
 class _Combiner:
     def __init__(self, b: Builder, name: str, type: Type) -> None:
-        self.b, self.opcode, self.identity = b, OPCODES[f"G_{name.upper()}"], _identity(b, name, type)
+        self.b, self.opcode, self.identity = (
+            b,
+            OPCODES[f"G_{name.upper()}"],
+            _identity(b, name, type),
+        )
 
     def include(self, counts: Value | None, total: Value, x: Value) -> Value:
         combined: Value = self.b.apply(self.opcode, total, x)

@@ -9,8 +9,8 @@ from mir.ir.shapes import Shape
 from mir.ir.types import INT, Space, Type, s32, s64, vector
 from mir.ir.values import Value
 from targets.amdgpu.abi import WAVE_SIZE
-from targets.amdgpu.facts import Fact, fact
 from targets.amdgpu.calls import immediate, intrinsic, is_named, name_of
+from targets.amdgpu.facts import Fact, fact
 from targets.amdgpu.lowerings.memory import from_words, is_in, to_words
 from targets.amdgpu.lowerings.work_items import hidden_pointer
 
@@ -39,7 +39,9 @@ def point_after_arguments(b: Builder) -> Value:
 def known_size(b: Builder) -> Value:
     """The compiler knows it."""
     is_wave = name_of(b.shape) == "wavefrontsize"
-    return b.resize(b.shape.type, b.constant(s32, WAVE_SIZE) if is_wave else fact(b, Fact.LDS_BYTES))
+    return b.resize(
+        b.shape.type, b.constant(s32, WAVE_SIZE) if is_wave else fact(b, Fact.LDS_BYTES)
+    )
 
 
 def compare_with_aperture(b: Builder, pointer: Value) -> Value:
@@ -67,7 +69,7 @@ def extract_wide_field(b: Builder, x: Value, offset: Value, width: Value) -> Val
     """Offset and width wrap at 64, and a field ends where the value does."""
     offset, width = b.and_(offset, 63), b.and_(width, 63)
     width = b.umin(width, b.sub(64, offset))
-    return b.apply(op.G_SBFX if name_of(b.shape) == "sbfe" else op.G_UBFX, x, offset, width)
+    return (b.sbfx if name_of(b.shape) == "sbfe" else b.ubfx)(x, offset, width)
 
 
 def move_each_word(b: Builder, *operands: Value) -> Value:

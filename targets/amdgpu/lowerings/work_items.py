@@ -10,8 +10,8 @@ from mir.ir.types import s32, s64
 from mir.ir.values import Value
 from targets.amdgpu.abi import HIDDEN_ARGUMENTS, WAVE_SIZE
 from targets.amdgpu.arguments import WORD, kernarg_pointer, load_words
-from targets.amdgpu.facts import Fact, fact
 from targets.amdgpu.calls import WORK_ITEM_IDS, intrinsic
+from targets.amdgpu.facts import Fact, fact
 
 AXES = "xyz"
 ID_BITS = 10
@@ -77,7 +77,9 @@ def query_each_axis(b: Builder, dimension: Value) -> Value:
     for axis in range(len(AXES)):
         if known in (None, axis):
             along = b.resize(type, ALONG_AXIS[opcode](b, axis))
-            answer = along if known == axis else b.select(b.icmp("eq", dimension, axis), along, answer)
+            answer = (
+                along if known == axis else b.select(b.icmp("eq", dimension, axis), along, answer)
+            )
     return answer
 
 

@@ -57,13 +57,17 @@ def machine_shape(name: str, results: Sequence[Type], operands: Sequence[Any]) -
 
 
 class SelectionBuilder(Builder):
-    def __getattr__(self, name: str) -> Callable[..., Any]:
+    def __getattr__(self, name: str) -> Callable[..., Value]:
         if amdgpu_opcode(name) is None:
             raise AttributeError(f"gfx1100 has no instruction {name}")
         return functools.partial(self.instruction, name)
 
-    def instruction(self, name: str, *arguments: Any) -> Any:
-        """Gives the one result, a list of several, or NOTHING. An integer is a constant word."""
+    def instruction(self, name: str, *arguments: Any) -> Value:
+        """Gives the result, or NOTHING."""
+        return (*self.several(name, *arguments), NOTHING)[0]
+
+    def several(self, name: str, *arguments: Any) -> list[Value]:
+        """Gives all results. An integer stands for a constant of 32 bits."""
         if name.islower() and not isa.find(name.removesuffix("_dpp")):
             raise Refusal(f"gfx1100 has no instruction {name} for this")
         types = [each for each in arguments if isinstance(each, Type)]
@@ -71,8 +75,7 @@ class SelectionBuilder(Builder):
         words = [int(x) if isinstance(x, Number) else getattr(x, "type", x) for x in given]
         shape = machine_shape(name, types, words)
         values = [each for each in given if not isinstance(each, str | Number)]
-        results = self.append(shape, [Register(type) for type in types], values)
-        return results if len(results) > 1 else results[0] if results else NOTHING
+        return self.append(shape, [Register(type) for type in types], values)
 
     @property
     def type(self) -> Type:
@@ -90,8 +93,7 @@ class SelectionBuilder(Builder):
         if x.type.bank == VGPR:
             words = [self.v_readfirstlane_b32(S32, word) for word in self.words(x)]
             return self.join(x.type.on(bank), words)
-        moved: Value = self.MOVE(x.type.on(bank), x)
-        return moved
+        return self.MOVE(x.type.on(bank), x)
 
     def words(self, x: Value) -> list[Value]:
         if word_count(x.type) == 1:
@@ -100,18 +102,15 @@ class SelectionBuilder(Builder):
         return [self.EXTRACT(type, x, Number(index)) for index in range(word_count(x.type))]
 
     def join(self, type: Type, words: Sequence[Value]) -> Value:
-        joined: Value = self.REG_SEQUENCE(type, *words) if len(words) > 1 else words[0]
-        return joined
+        return self.REG_SEQUENCE(type, *words) if len(words) > 1 else words[0]
 
     def boolean(self, condition: Value) -> Value:
         """The condition code as 0 or -1, which is also a mask of no lane or of all."""
-        result: Value = self.s_cselect_b32(s1.on(SGPR), -1, 0, condition)
-        return result
+        return self.s_cselect_b32(s1.on(SGPR), -1, 0, condition)
 
     def condition(self, x: Value) -> Value:
         """A uniform boolean in the condition code."""
-        result: Value = self.s_cmp_lg_u32(CONDITION, x, 0)
-        return result
+        return self.s_cmp_lg_u32(CONDITION, x, 0)
 
 
 selector = Selector(lambda module: functools.partial(SelectionBuilder, module.layout))

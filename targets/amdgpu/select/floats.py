@@ -94,7 +94,9 @@ def change_sign_bit(b: SelectionBuilder, x: Value) -> Value:
     """The sign is the last word's top bit."""
     *rest, top = b.words(x)
     name, mask = ("xor", SIGN) if b.shape.opcode is op.G_FNEG else ("and", ~SIGN)
-    changed = b.instruction(f"{'s' if b.is_scalar else 'v'}_{name}_b32", V32.on(b.type.bank), mask, top)
+    changed = b.instruction(
+        f"{'s' if b.is_scalar else 'v'}_{name}_b32", V32.on(b.type.bank), mask, top
+    )
     return b.join(b.type, [*rest, changed])
 
 
@@ -122,7 +124,7 @@ def divide_by_newton(b: SelectionBuilder, x: Value, y: Value) -> Value:
     scale = f"v_div_scale_f{type.bits}"
     divisor = b.instruction(scale, type, "null", y, y, x)
     inverse = _float(b, "rcp", divisor)
-    dividend, was_scaled = b.instruction(scale, type, LANES, x, y, x)
+    dividend, was_scaled = b.several(scale, type, LANES, x, y, x)
 
     def residue(estimate: Value, goal: Value) -> Value:
         return _float(b, "fma", "neg", divisor, estimate, goal)
@@ -139,18 +141,16 @@ def divide_by_newton(b: SelectionBuilder, x: Value, y: Value) -> Value:
 # Patterns
 
 
-def _with_modifiers(count: int, *choices: Node) -> list[tuple[Node | Variable, ...]]:
+def _with_modifiers(count: int) -> list[tuple[Node | Variable, ...]]:
     """Each way to modify some of the operands, with the fullest first."""
-    ways = itertools.product((*choices, anything), repeat=count)
+    choices: list[Node | Variable] = [Node(tuple(MODIFIERS), ()), anything]
+    ways = itertools.product(choices, repeat=count)
     return sorted(ways, key=lambda way: way.count(anything))[:-1]
 
 
-_EITHER = Node(tuple(MODIFIERS), ())
-
-
 @pattern(
-    *(Node((op.G_FADD, op.G_FSUB, op.G_FMUL, op.G_FCMP), way) for way in _with_modifiers(2, _EITHER)),
-    *(Node((op.G_FMA,), way) for way in _with_modifiers(3, _EITHER)),
+    *(Node((op.G_FADD, op.G_FSUB, op.G_FMUL, op.G_FCMP), way) for way in _with_modifiers(2)),
+    *(Node((op.G_FMA,), way) for way in _with_modifiers(3)),
 )
 def modify_operands(b: Builder, operands: list[Value]) -> Value:
     """An instruction can negate an operand, or take its magnitude, as it reads it."""
@@ -162,7 +162,9 @@ _MAXIMUM = selected("v_max_f32", "v_max_f64")
 _COMPUTED = selected(*(f"v_{name}_f{bits}" for name in _GIVE_QUIET_RESULTS for bits in (32, 64)))
 
 
-@pattern(of(_MAXIMUM, _COMPUTED._replace(name=x.name), x), of(_MAXIMUM, integer(x), x), into=PEEPHOLES)
+@pattern(
+    of(_MAXIMUM, _COMPUTED._replace(name=x.name), x), of(_MAXIMUM, integer(x), x), into=PEEPHOLES
+)
 def drop_quieting(b: Builder, x: Matched) -> Value | None:
     """Arithmetic never gives a signalling NaN, and a constant can be looked at."""
     if x.definition is not None:

@@ -84,10 +84,10 @@ def carry_between_words(b: SelectionBuilder, x: Value, y: Value) -> Value:
     name = "sub" if b.shape.opcode is op.G_SUB else "add"
     lows, highs = zip(b.words(x), b.words(y), strict=True)
     if b.is_scalar:
-        low, carry = b.instruction(f"s_{name}_u32", S32, CONDITION, *lows)
+        low, carry = b.several(f"s_{name}_u32", S32, CONDITION, *lows)
         high = b.instruction("s_subb_u32" if name == "sub" else "s_addc_u32", S32, *highs, carry)
     else:
-        low, carry = b.instruction(f"v_{name}_co_u32", V32, LANES, *lows)
+        low, carry = b.several(f"v_{name}_co_u32", V32, LANES, *lows)
         high = b.instruction(f"v_{name}_co_ci_u32", V32, "null", *highs, carry)
     return b.join(b.type, [low, high])
 

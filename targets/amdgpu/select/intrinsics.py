@@ -94,10 +94,10 @@ def exponent_of(b: SelectionBuilder, x: Value) -> Value:
 
 
 @_selects("div.scale")
-def scale_for_division(b: SelectionBuilder, x: Value, y: Value, of_dividend: Value) -> Any:
+def scale_for_division(b: SelectionBuilder, x: Value, y: Value, of_dividend: Value) -> list[Value]:
     """The instruction takes the one to scale, and then both."""
     chosen = x if immediate(b, of_dividend) else y
-    return b.instruction(f"v_div_scale_f{x.type.bits}", b.type, LANES, chosen, y, x)
+    return b.several(f"v_div_scale_f{x.type.bits}", b.type, LANES, chosen, y, x)
 
 
 @_selects(*PRELOADED)
@@ -152,7 +152,7 @@ def read_lane(b: SelectionBuilder, x: Value, lane: Value) -> Value:
 
 @_selects("writelane")
 def write_lane(b: SelectionBuilder, x: Value, lane: Value, old: Value) -> Value:
-    """The machine would write even an inactive lane, which may hold another value. A select does not."""
+    """A select spares an inactive lane, where the register may hold another value."""
     own = b.v_mbcnt_lo_u32_b32(V32, -1, 0)
     is_chosen = b.v_cmp_eq_u32(LANES, b.s_and_b32(S32, b.on(SGPR, lane), 31), own)
     return b.v_cndmask_b32(b.type, old, b.on(SGPR, x), is_chosen)
@@ -175,7 +175,13 @@ def keep_own_half(b: SelectionBuilder, x: Value) -> Value:
 
 @_selects("update.dpp")
 def move_with_dpp(
-    b: SelectionBuilder, old: Value, x: Value, control: Value, rows: Value, banks: Value, bound: Value
+    b: SelectionBuilder,
+    old: Value,
+    x: Value,
+    control: Value,
+    rows: Value,
+    banks: Value,
+    bound: Value,
 ) -> Value:
     """Lanes that the masks leave out keep the old value."""
     pattern = immediate(b, control)
@@ -231,12 +237,19 @@ def load_from_buffer(
 ) -> Value:
     """The machine checks the bounds, and gives zero outside them."""
     name = f"buffer_load_{'b' if b.type.bits >= 32 else 'u'}{b.type.bits}"
-    return b.instruction(name, b.type, *_buffer_operands(b, resource, offset, scalar_offset, policy))
+    return b.instruction(
+        name, b.type, *_buffer_operands(b, resource, offset, scalar_offset, policy)
+    )
 
 
 @_selects("raw.buffer.store", "raw.ptr.buffer.store")
 def store_to_buffer(
-    b: SelectionBuilder, x: Value, resource: Value, offset: Value, scalar_offset: Value, policy: Value
+    b: SelectionBuilder,
+    x: Value,
+    resource: Value,
+    offset: Value,
+    scalar_offset: Value,
+    policy: Value,
 ) -> None:
     """The machine checks the bounds, and drops a store outside them."""
     where = _buffer_operands(b, resource, offset, scalar_offset, policy)

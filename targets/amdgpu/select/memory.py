@@ -56,7 +56,7 @@ class Place(NamedTuple):
 
     base: Value | None
     offset: int = 0
-    index: Value | None = None  # an unsigned vector word, beside a scalar base
+    vector_offset: Value | None = None  # an unsigned word, beside a scalar base
 
 
 # Ordering
@@ -139,7 +139,7 @@ def _address_operands(family: str, place: Place) -> tuple[Value | str | int, lis
         return "off", ["off"]
     if base.type.bank == VGPR:
         return base, ["off"]
-    return "off" if family == "scratch" else place.index or 0, [base]
+    return "off" if family == "scratch" else place.vector_offset or 0, [base]
 
 
 def _access(b: SelectionBuilder, place: Place, data: list[Value]) -> list[Value]:
@@ -155,7 +155,9 @@ def _access(b: SelectionBuilder, place: Place, data: list[Value]) -> list[Value]
     address, scalar_base = _address_operands(family, place)
     modifiers: list[str | int] = ["offset", place.offset] if place.offset else []
     if family != "ds":
-        modifiers += ["glc"] if shape.opcode in ATOMICS else _cache_bits(memory, bool(shape.results))
+        modifiers += (
+            ["glc"] if shape.opcode in ATOMICS else _cache_bits(memory, bool(shape.results))
+        )
     is_shared = memory.scope not in WITHIN_WAVE
     if is_shared and memory.ordering in RELEASING:
         _wait_for_accesses(b)
@@ -216,7 +218,9 @@ def access_base_index_offset(
 
 
 @pattern(*_at(_INDEXED))
-def access_base_index(b: Builder, base: Value, index: Value, operands: list[Value]) -> list[Value] | None:
+def access_base_index(
+    b: Builder, base: Value, index: Value, operands: list[Value]
+) -> list[Value] | None:
     """A global access adds a scalar pair and a vector word."""
     return _indexed(b, Place(base, 0, index), operands)
 

@@ -35,7 +35,9 @@ CARRIED = isa.Operand("vcc", "s", 32)
 
 @functools.cache
 def _inline_values(bits: int) -> set[int]:
-    floats = [float_to_bits(each, bits) for each in INLINE_FLOATS.values()][: None if bits == 32 else -1]
+    floats = [float_to_bits(each, bits) for each in INLINE_FLOATS.values()][
+        : None if bits == 32 else -1
+    ]
     return {*floats, *(each % (1 << bits) for each in INLINE_INTEGERS.values())}
 
 
@@ -87,7 +89,9 @@ class _Fitting:
         return x if kind == REGISTER and x.type.bank == VGPR else b.MOVE(x.type.on(VGPR), x)
 
 
-def _fitted(b: SelectionBuilder, shape: Shape, operands: list[Value], kinds: list[int]) -> list[Value]:
+def _fitted(
+    b: SelectionBuilder, shape: Shape, operands: list[Value], kinds: list[int]
+) -> list[Value]:
     entry = isa.find(shape.opcode.name.removesuffix("_dpp"))
     if entry is None or entry.encoding == "SOPP":
         return operands
