@@ -109,7 +109,7 @@ def test_class(b: SelectionBuilder, x: Value) -> Value:
 @selector.rule(*CONVERSIONS)
 def convert(b: SelectionBuilder, x: Value) -> Value:
     """A uniform integer goes back to the scalar unit."""
-    to, source = CONVERSIONS[b.shape.opcode]
+    to, source = tuple(CONVERSIONS[b.shape.opcode])
     type: Type = b.type.on(V32.bank)
     converted = b.instruction(f"v_cvt_{to}{type.bits}_{source}{x.type.bits}", type, x)
     return b.on(SGPR, converted) if b.is_scalar else converted

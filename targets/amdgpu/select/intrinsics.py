@@ -8,6 +8,7 @@ from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.types import s32, scalar
 from mir.ir.values import Value
+from mir.rewrite.rewriter import RuleFunction
 from targets.amdgpu.calls import APERTURES, KERNEL, PRELOADED, immediate, is_named, name_of
 from targets.amdgpu.opcodes import SGPR, VGPR
 from targets.amdgpu.select.builder import (
@@ -54,10 +55,10 @@ CACHE_BITS = ("glc", "slc", "dlc")  # of a buffer access's last operand, from bi
 HINTS = ("wave.barrier", "sched.barrier", "sched.group.barrier", "iglp.opt")
 
 
-def _selects(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def _selects(*names: str) -> Callable[[RuleFunction], RuleFunction]:
     """Register a rule. Calls come from the input, so their arguments have to be counted."""
 
-    def register(rule: Callable[..., Any]) -> Callable[..., Any]:
+    def register(rule: RuleFunction) -> RuleFunction:
         @functools.wraps(rule)
         def checked(b: SelectionBuilder, *operands: Value) -> Any:
             code = rule.__code__
@@ -198,7 +199,7 @@ def move_over_nothing(
     b: SelectionBuilder, x: Value, control: Value, rows: Value, banks: Value, bound: Value
 ) -> Value:
     """Lanes that the masks leave out are undefined."""
-    return move_with_dpp(b, b.constant(s32, 0), x, control, rows, banks, bound)
+    return move_with_dpp(b, b.undef(s32), x, control, rows, banks, bound)
 
 
 @_selects("ds.swizzle")
