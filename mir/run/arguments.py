@@ -8,8 +8,8 @@ import numpy as np
 
 from mir.errors import Refusal, UsageError
 from mir.ir import ieee
-from mir.ir.bits import Held, Lane, Partial, from_lanes, lanes_of, undefined
-from mir.ir.layout import Layout
+from mir.ir.bits import Held, Lane, Partial, from_lanes, lanes_of, pack, undefined
+from mir.ir.layout import Layout, natural_alignment
 from mir.ir.module import Function, Parameter
 from mir.ir.types import FLOAT, FLOAT_NAMES, INT, Space, Type, scalar, vector
 from mir.ir.values import POISON, to_signed
@@ -192,6 +192,16 @@ def _from_array(array: np.ndarray) -> np.ndarray:
     return array.astype(array.dtype.newbyteorder("<"), order="C")  # a copy
 
 
+def _as_bits(argument: Argument, type: Type) -> Typed | None:
+    """A binary may record only a value's size. Then a vector or a struct's bytes can fill it."""
+    if isinstance(argument, np.ndarray) and argument.nbytes == type.bytes and argument.size > 1:
+        return Typed(type, int.from_bytes(argument.tobytes(), "little"))
+    if not isinstance(argument, Typed) or not argument.type.is_vector:
+        return None
+    bits, unknown = pack(argument.value, argument.type.element.bits)
+    return Typed(type, bits & ~unknown) if natural_alignment(argument.type) == type.bytes else None
+
+
 def _fit(argument: Argument, parameter: Parameter, layout: Layout, is_declared: bool) -> Argument:
     type = parameter.type
     if parameter.byval:
@@ -207,6 +217,8 @@ def _fit(argument: Argument, parameter: Parameter, layout: Layout, is_declared: 
         if type.space is not Space.LOCAL and not is_buffer:
             raise Refusal(f"write {BUFFER_SYNTAX}")
         return argument
+    if type.is_scalar and not type.bank and not is_declared:
+        argument = _as_bits(argument, type) or argument
     if isinstance(argument, np.ndarray) and argument.size == type.lanes:
         element = element_type(argument)
         lanes = np.frombuffer(argument.tobytes(), f"u{element.bytes}").tolist()
