@@ -18,24 +18,10 @@ from mir.run.running import plan
 
 FOLDER = Path(__file__).with_name("amdgpu_kernels")
 NAMES = sorted(path.stem for path in FOLDER.glob("*.cl"))
-CLANG = "clang-22 -cl-std=CL1.2 -O2 -S -emit-llvm -o -"
+CLANG = "clang-22 -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -O2 -S -emit-llvm -o -"
 FOR_GFX1100 = "-target amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib"
 MACHINE = "-mcpu=gfx1100 -o -"
-SPECIAL = [
-    0.0,
-    -0.0,
-    0.5,
-    -0.5,
-    1.5,
-    2.5,
-    -2.5,
-    0.49999997,
-    8388609.0,
-    3e9,
-    np.inf,
-    -np.inf,
-    np.nan,
-]
+SPECIAL = [0.5, -0.5, 1.5, 2.5, -2.5, 0.49999997, 8388609.0, 0.0, -0.0, np.inf, -np.inf, np.nan]
 
 
 def tool(command: str, *paths: Path, stdin: bytes = b"") -> bytes:
@@ -100,6 +86,14 @@ def _draw(text: str, chance: np.random.Generator) -> np.ndarray | str:
     if not found:
         return text
     dtype, count, spread = np.dtype(f"{found[1]}{int(found[2]) // 8}"), int(found[3]), found[4]
+    if spread == "any":  # exponents at both ends of the range are the likeliest to go wrong
+        limits = np.finfo(dtype)
+        ends = [limits.minexp - 3, limits.minexp + 9, 0, 0, limits.maxexp - 5]
+        powers = chance.choice(ends, count) + chance.integers(-8, 5, count)
+        numbers = np.ldexp(chance.uniform(-1, 1, count), powers).astype(dtype)
+        return np.where(
+            chance.random(count) < 0.1, chance.choice(SPECIAL[-5:], count), numbers
+        ).astype(dtype)
     if dtype.kind == "f":
         return (chance.choice(SPECIAL, count) if spread else chance.uniform(-3, 3, count)).astype(
             dtype

@@ -9,7 +9,7 @@ from mir.errors import Refusal
 from mir.ir import types
 from mir.ir.layout import layout_of
 from mir.ir.module import Function, Parameter
-from mir.ir.types import Space
+from mir.ir.types import FLOAT, Space
 from mir.run.interpreter import MAX_STEPS
 from mir.run.launches import Launch
 from targets.amdgpu.run.dispatch import Dispatch, explicit_arguments
@@ -21,10 +21,11 @@ load = functools.lru_cache(maxsize=2)(CodeObject)
 
 
 def _parameter(argument: dict[str, Any]) -> Parameter:
-    """The metadata gives only the size of a value."""
+    """The metadata gives the size of a value, and at most the name of its type."""
     if space := POINTER_KINDS.get(argument[".value_kind"]):
         return Parameter(layout_of("amdgcn").pointer_to(space))
-    return Parameter(types.scalar(8 * argument[".size"]))
+    bank = FLOAT if argument.get(".type_name") in ("half", "float", "double") else None
+    return Parameter(types.scalar(8 * argument[".size"]).on(bank))
 
 
 def _signature(kernel: Kernel) -> Function:

@@ -143,7 +143,7 @@ class Transfer:
 
     def __init__(self, inst: Instruction) -> None:
         found = ACCESS_NAME.fullmatch(MODIFIERS.sub("", inst.name))
-        if not found or found[1] not in ("load", "store", *ATOMICS):
+        if not found or found[1] not in ("load", "store", *ATOMICS) or "xchg_2addr" in inst.name:
             raise lacking()
         self.inst, self.action, self.kind, self.size = inst, found[1], found[2], int(found[3]) // 8
         self.addressing = ADDRESSING.get(inst.encoding, _flat_addressing)(inst, self.size)
@@ -168,7 +168,7 @@ class Transfer:
         wave.counters.issue(self.queues, Access(wave.step.where, self.results, shared))
 
     def _parts(self, wave: Wave) -> Iterator[tuple[Region, Array, Array, slice]]:
-        """Each region that is accessed, with the lanes, their bytes in it, and those in the data."""
+        """Each region that is accessed: its lanes, their bytes in it, and those in the data."""
         for addresses, columns, is_enabled in self.addressing.pieces(wave):
             for region, chosen in wave.memory.split(addresses, LANES[wave.active & is_enabled]):
                 if self.inst.encoding in ("GLOBAL", "MUBUF") and region.base >= SHARED_BASE:

@@ -98,7 +98,9 @@ def _place(inst: Instruction, operand: Operand) -> Place:
     if operand.field == "literal" or (type[1:] == "24" and at < 2):
         bits = int(type[1:])
     if kind == "f" and operand.kind == "x" and inst.entry.encoding not in ("VOPD", "VOP3P"):
-        kind = "f" if inst.stem.startswith("fma") else "i"  # an exponent, or a mask of classes
+        kind = "f" if inst.stem.startswith("fma") else "i"  # an exponent
+    if inst.stem.endswith("class") and at == 1:
+        kind = "u"
     is_high = bits == 16 and bool(field(inst.fields.get("opsel", 0), at))
     if bits == 16 and inst.encoding in SHORT_VECTOR and code >= FIRST_VGPR:
         code, is_high = code & ~HIGH_HALF, bool(code & HIGH_HALF)
@@ -204,7 +206,7 @@ def _cross_lane_step(inst: Instruction) -> Step:
 
 def _packed_step(inst: Instruction) -> Step:
     """Two 16-bit operations, mixed precision or a dot product. Each reads op_sel its own way."""
-    fields, kind, (target,) = inst.fields, inst.types[-1][0], inst.registers("dst")
+    fields, kind, target = inst.fields, inst.types[-1][0], inst.registers("dst")[0]
     codes = [inst.code(operand) for operand in inst.entry.operands[1:]]
     low, high, negated, negated_high = (
         [bool(field(bits, at)) for at in range(len(codes))]
@@ -267,7 +269,7 @@ def _dual_step(first: Step, second: Step) -> Step:
 def vector_step(inst: Instruction) -> Step:
     if inst.stem == "nop":
         step = Step()
-    elif inst.name == "v_swap_b32":
+    elif inst.name == "v_swap_b32" and inst.fields["src0"] >= FIRST_VGPR:
         pair = inst.registers("dst") + inst.registers("src0")
         step = Step(pair, pair, lambda wave: [wave.words[each] for each in pair[::-1]])
     elif inst.partner:
