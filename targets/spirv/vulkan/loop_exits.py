@@ -11,12 +11,11 @@ from mir.ir.code import Code
 from mir.ir.module import Module
 from mir.ir.opcode import CONVERGENT, EFFECTS, IS_LABEL, IS_MARKER, IS_PHI, TERMINATOR
 from mir.ir.shapes import Shape
-from mir.ir.types import s32
-from mir.ir.values import splat
-from mir.jit import Column, Table, cold, column, hot_loop, zeros
+from mir.jit import Column, Table, column, hot_loop, zeros
 from mir.passes.structurize.repair import repair_dominance
 from mir.passes.structurize.vocabulary import Vocabulary
 from mir.tables import Lists
+from targets.spirv.vulkan.never import Never
 
 OWN_IDS = (op.G_GLOBAL_ID, op.G_LOCAL_ID, op.G_LOCAL_INDEX, op.G_SUBGROUP_LOCAL_ID)
 FILLER = 0  # on the new edges. A driver would drop an undefined value, and then the phi.
@@ -49,8 +48,7 @@ class _Loops(Table):
     header_of: Column  # by the merge of such a loop
     stand_in: Column  # by the result of a phi in its header
     copy_shape: Column  # by a phi's shape
-    group_id: int  # a shape
-    no_group: Column  # by depth: a constant that no group's id is
+    never: Never
 
     def __init__(self, code: Code) -> None:
         self.code, self.words = code, Vocabulary(code, FILLER)
@@ -69,13 +67,7 @@ class _Loops(Table):
             zeros(code.registers) for _ in range(5)
         )
         self.depth, self.headers, self.pending = zeros(code.registers), column(), column()
-        self.group_id = code.shapes.id(Shape(op.G_GROUP_ID, (s32,), (s32,)))
-        self.no_group = column()
-
-    @cold
-    def go_deeper(self) -> None:
-        """Each depth has its own test, or a driver would know an inner one from an outer one."""
-        self.no_group.append(self.code.constants.operand(splat(s32, ~len(self.no_group))))
+        self.never = Never(code, axis=0)
 
     def is_after(self, inst: int, loop: int) -> bool:
         return loop != 0 and inst > self.place[self.merge[loop]]
@@ -110,14 +102,7 @@ class _Loops(Table):
     def write_exit(self, marker: int, loop: int, out: Code) -> None:
         """Splits the header. Its phis' values are defined anew past the exit, like all others."""
         code, origin = self.code, self.code.origin[marker]
-        id, never = out.new_registers(1), out.new_registers(1)
-        out.add(id)
-        out.add(self.words.number(0))
-        out.finish(self.group_id, origin)
-        out.add(never)
-        out.add(id)
-        out.add(self.no_group[self.depth[loop] - 1])
-        out.finish(self.words.equals, origin)
+        never = self.never.write(self.depth[loop], origin, out)
         code.copy_to(out, marker)
         out.add(never)
         out.add(code.operand(marker, 0))
@@ -157,8 +142,6 @@ def _find_loops(loops: _Loops) -> None:
             loops.parent[block], loops.merge[block], loop = loop, code.operand(inst, 0), block
             loops.headers.append(loop)
             loops.depth[loop] = loops.depth[loops.parent[loop]] + 1
-            if loops.depth[loop] > len(loops.no_group):
-                loops.go_deeper()
             for earlier in range(loops.place[block], inst):
                 loops.loop_of[earlier] = loop
         loops.loop_of[inst] = loop

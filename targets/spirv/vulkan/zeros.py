@@ -8,9 +8,10 @@ from mir.ir import opcodes as op
 from mir.ir.code import Code
 from mir.ir.module import Module
 from mir.ir.shapes import Shape
-from mir.ir.types import s1, s32
+from mir.ir.types import s1
 from mir.ir.values import float_to_bits, splat
 from mir.jit import Column, Table, cold, column, hot_loop, truncate, zeros
+from targets.spirv.vulkan.never import Never
 from targets.spirv.vulkan.promises import WITHOUT_SPECIAL_VALUES
 
 ARITHMETIC = (op.G_FADD, op.G_FSUB, op.G_FMUL, op.G_FDIV, op.G_FMA)
@@ -23,10 +24,7 @@ class _Hider(Table):
     other: Column  # likewise: what the select never gives
     verdicts: Column  # by constant
     operands: Column
-    group_id: int  # shapes
-    equals: int
-    axis: int  # constants
-    no_group: int
+    never: Never
 
     def __init__(self, code: Code) -> None:
         self.code, shapes, constant = code, code.shapes, code.constants.operand
@@ -37,9 +35,7 @@ class _Hider(Table):
                 number, type = shapes.id(shape), shape.type
                 self.select[number] = shapes.id(Shape(op.G_SELECT, (type,), (s1, type, type)))
                 self.other[number] = constant(splat(type, float_to_bits(3.0, type.element.bits)))
-        self.group_id = shapes.id(Shape(op.G_GROUP_ID, (s32,), (s32,)))
-        self.equals = shapes.id(Shape(op.G_ICMP, (s1,), (s32, s32), ("eq",)))
-        self.axis, self.no_group = constant(splat(s32, 1)), constant(splat(s32, -1))
+        self.never = Never(code, axis=1)  # loops use the first
 
     @cold
     def judge(self, number: int) -> None:
@@ -54,19 +50,9 @@ class _Hider(Table):
             self.judge(-value)
         return self.verdicts[-value] == ZERO
 
-    def write(self, shape: int, first: int, second: int, origin: int, out: Code) -> int:
-        result = out.new_registers(1)
-        out.add(result)
-        out.add(first)
-        if second:
-            out.add(second)
-        out.finish(shape, origin)
-        return result
-
     def hidden(self, inst: int, zero: int, out: Code) -> int:
         shape, origin = self.code.shape[inst], self.code.origin[inst]
-        id = self.write(self.group_id, self.axis, 0, origin, out)
-        never = self.write(self.equals, id, self.no_group, origin, out)
+        never = self.never.write(0, origin, out)
         result = out.new_registers(1)
         out.add(result)
         out.add(never)
