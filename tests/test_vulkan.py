@@ -150,6 +150,13 @@ def test_shader_with_an_array_and_waves():
     assert list(history) == [int(f"{at + at % 6:032b}"[::-1], 2) for at in range(64)]
 
 
+def test_typed_buffers():
+    signed, halves, _ = run_shader(
+        "vulkan/texels.ll", "i32[]=7,0,0", "f16[]=1,2,3,4", "u64[5]"
+    ).values()
+    assert (signed.tolist(), halves.tolist()) == ([-5, 3 * 5 + 7, 0], [1, 2, 6, 8])
+
+
 def test_random_programs():
     assert check([random_recipe(seed) for seed in range(12)], "vulkan") > 8
 

@@ -26,6 +26,7 @@ from targets.spirv.vulkan.select.builder import ShaderBuilder, selector
 
 INSTRUCTIONS = {name: UPDATES[opcode] for opcode, name in OPERATIONS.items()}
 IN_BLOCKS = ("buffer", "uniform", "parameters")  # their array is a struct's one member
+PLACE = 4  # operands: the object, the slot, the record and the word
 STRONGEST = ("acq_rel", "seq_cst")
 
 
@@ -124,19 +125,17 @@ def store_word(b: ShaderBuilder, *operands: Value) -> None:
         b.OpStore(word_pointer(b, place), value, *_access(b))
 
 
-@selector.rule(op.G_OBJECT_ATOMIC)
+@selector.rule(op.G_OBJECT_ATOMIC, op.G_OBJECT_CMPXCHG)
 def update_word(b: ShaderBuilder, *operands: Value) -> Value:
-    """SPIR-V has this update."""
-    *place, value = operands
-    pointer, name = word_pointer(b, place, value.type), INSTRUCTIONS[b.shape.attributes[1]]
-    return atomically(b, name, pointer, [b.shape.memory.ordering], value)
-
-
-@selector.rule(op.G_OBJECT_CMPXCHG)
-def exchange_word(b: ShaderBuilder, *operands: Value) -> Value:
-    """The exchange is as on any pointer."""
-    *place, expected, new = operands
-    return compare_and_exchange(b, word_pointer(b, place, new.type), expected, new)
+    """An atomic's values have exactly the type that is pointed to, which in a texel has a sign."""
+    shape, pointer = b.shape, word_pointer(b, operands[:PLACE], b.shape.type)
+    held = texel_type("signed", 1) if "signed" in shape.attributes[0] else shape.type
+    values = [b.bitcast(held, each) for each in operands[PLACE:]]
+    b.shape = shape._replace(results=(held,))
+    if shape.opcode is op.G_OBJECT_CMPXCHG:
+        return b.bitcast(shape.type, compare_and_exchange(b, pointer, *values))
+    name = INSTRUCTIONS[shape.attributes[1]]
+    return b.bitcast(shape.type, atomically(b, name, pointer, [shape.memory.ordering], *values))
 
 
 @selector.rule(op.G_OBJECT_SIZE)
