@@ -4,7 +4,6 @@ gmir reads the LLVM IR that clang-22 makes of the HLSL. DXC reads the HLSL itsel
 """
 
 import argparse
-import importlib
 import os
 import random
 import subprocess
@@ -15,11 +14,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT)]
 os.environ.setdefault("GMIR_JIT", "1")
+os.environ["GMIR_VERIFY"] = "0"
+
+import dxc  # noqa: E402
 
 import mir  # noqa: E402
 from targets.dxil.validate import LIBRARY_VARIABLE, validate  # noqa: E402
-
-dxc = importlib.import_module("dxc")
 
 MODEL = "6.6"
 CLANG = ["clang-22", "--driver-mode=dxc", "-T", "cs_6_6", "-hlsl-no-stdinc", "-O3"]

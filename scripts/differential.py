@@ -20,9 +20,12 @@ os.environ.setdefault("OCL_ICD_VENDORS", str(Path(sys.prefix, "lib", "libinteloc
 os.environ.setdefault("GMIR_JIT", "1")
 os.environ.setdefault("CL_CONFIG_USE_VECTORIZER", "False")  # Intel's is slow, and not under test
 
+import dxc  # noqa: E402
 from fuzz import compare  # noqa: E402
 
 from mir.target import MODULES  # noqa: E402
+
+os.environ.setdefault("GMIR_DXCOMPILER", dxc.library_path())
 
 Recipe = list[tuple[str, int]]
 PATIENCE = 180  # seconds, for one batch

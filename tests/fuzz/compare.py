@@ -91,6 +91,10 @@ def _check_stage(module, program, launch, expected, where):
             outcome = interpret_after(module, launch, max_steps=MAX_STEPS, garbage=garbage)
         except mir.Stopped as stop:
             raise Disagreement(f"{where}: {stop}") from None
+        except mir.CompileError as error:
+            if "the interpreter cannot run dx." in str(error):
+                return  # a target's own operation, which only its device can check
+            raise
         compare(program, expected, outcome, where)
 
     try:
