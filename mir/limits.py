@@ -1,6 +1,6 @@
 """The sizes past which input is refused. `docs/limits.md` lists them for users."""
 
-FILE_BYTES = 1 << 30
+FILE_BYTES = 1 << 28
 SCALAR_BITS = 1 << 13
 LANES = 1 << 10
 NESTING = 64

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from mir import limits
 from mir.errors import UsageError
 from mir.files import write_atomically
 from mir.ir.module import Module
@@ -68,7 +69,12 @@ def compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def read_input(name: str, arguments: argparse.Namespace) -> Module:
     if name == "-":
-        return parse(sys.stdin.buffer.read(), "<stdin>", arguments.input_triple, arguments.target)
+        return parse(
+            sys.stdin.buffer.read(limits.FILE_BYTES + 1),
+            "<stdin>",
+            arguments.input_triple,
+            arguments.target,
+        )
     return read(name, arguments.input_triple, arguments.target)
 
 

@@ -15,6 +15,7 @@ from mir.cli.common import (
     refuse_overwriting,
     write_output,
 )
+from mir.cli.workers import map_in_processes
 from mir.errors import UsageError
 from mir.ir.module import Module
 from mir.jit import tier
@@ -42,13 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     _check_names(arguments)
     size = sum(os.path.getsize(name) for name in inputs if os.path.isfile(name))
     work = functools.partial(_compile_one, arguments, size // jobs)
-    if jobs == 1:
-        return _report(map(work, inputs))
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        return _report(pool.map(work, inputs, chunksize=1 + len(inputs) // (8 * jobs)))
+    return _report(map_in_processes(work, inputs, jobs))
 
 
 def _is_folder(arguments: argparse.Namespace) -> bool:

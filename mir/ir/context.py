@@ -130,6 +130,7 @@ class Context:
         self.lock = threading.RLock()
         self.observer: Observer | None = None
         self.other_entries = 0  # how much the caches hold
+        self.vocabulary_size = 0  # the names, numbers and forms that the lexer has met
         self._caches: dict[Hashable, Any] = {}
 
     def cache(self, key: Hashable, make: Callable[[], Cached]) -> Cached:
@@ -141,7 +142,9 @@ class Context:
 
     @property
     def size(self) -> int:
-        return len(self.shapes) + len(self.constants) + self.other_entries
+        return (
+            len(self.shapes) + len(self.constants) + self.other_entries + self.vocabulary_size // 4
+        )
 
 
 _shared = Context()

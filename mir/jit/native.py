@@ -22,7 +22,7 @@ _library_numbers = itertools.count()
 _lock = threading.Lock()
 
 
-def find(loop: Function, may_compile: bool) -> Function | None:
+def find(loop: Function, may_compile: bool, quietly: bool = False) -> Function | None:
     """The machine code of `loop`, or None where plain Python has to do."""
     if loop in _loaded:
         return _loaded[loop]
@@ -32,7 +32,7 @@ def find(loop: Function, may_compile: bool) -> Function | None:
             if code is None and not may_compile:
                 _not_cached.add(loop)
             else:
-                _loaded[loop] = _link(loop, code or _compile(loop))
+                _loaded[loop] = _link(loop, code or _compile(loop, quietly))
     return _loaded.get(loop)
 
 
@@ -52,8 +52,9 @@ def _announce() -> None:
     print("gmir: compiling hot loops to machine code; later runs reuse it", file=sys.stderr)
 
 
-def _compile(loop: Function) -> bytes:
-    _announce()
+def _compile(loop: Function, quietly: bool) -> bytes:
+    if not quietly:
+        _announce()
     from mir.jit.compiler import compile_to_object
 
     code = compile_to_object(loop)

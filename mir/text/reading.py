@@ -24,10 +24,9 @@ def read(
     those of `target`.
     """
     with Path(path).open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        if size > limits.FILE_BYTES:
-            raise Source(str(path)).error(1, f"an input has at most {limits.FILE_BYTES} bytes")
-        return parse(file.read(), str(path), input_triple, target)
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+        _check_size(str(path), size)
+        return parse(file.read(size or limits.FILE_BYTES + 1), str(path), input_triple, target)
 
 
 def parse(
@@ -38,6 +37,7 @@ def parse(
 ) -> Module:
     """Read MIR, LLVM IR or bitcode from memory. `path` names it in errors."""
     data = text.encode(errors="replace") if isinstance(text, str) else text
+    _check_size(path, len(data))
     if data.startswith(_BITCODE_MAGIC) or path.endswith(".bc"):
         from mir.text.bitcode import disassemble
 
@@ -58,6 +58,11 @@ def is_fixture(source: Source) -> bool:
     if source.path.endswith((".mir", ".ll")):
         return source.path.endswith(".mir")
     return bool(_FIRST_WORD_OF_MIR.match(source.data))
+
+
+def _check_size(path: str, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise Source(path).error(1, f"an input has at most {limits.FILE_BYTES} bytes")
 
 
 def _as_utf8(path: str, data: bytes) -> Source:

@@ -158,7 +158,10 @@ class Reader(Table):
 
     def read(self) -> Code:
         self.register = zeros(self.vocabulary.words.count())
-        _read_functions(self)
+        try:
+            _read_functions(self)
+        finally:
+            self.context.vocabulary_size = len(self.register) + self.vocabulary.forms.count()
         return self.stamper.finish()
 
     def namer(self) -> Callable[[int], str | None]:
