@@ -90,6 +90,6 @@ def test_values(path, no_device, given, expected):
             check(unwrap(interpret_after(staged, launch)), expected, f"-O{level}, after {stage}")
         binary = mir.compile(staged)
         assert find_target(target).validate(binary) is None
-        if target in ("spirv64", "vulkan") and not no_device:
+        if target in ("spirv64", "vulkan", "amdgpu") and not no_device:
             buffers = find_target(target).device().run(binary, launch)
             check(unwrap(Outcome(buffers)), expected, f"-O{level}, on {target}")

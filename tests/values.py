@@ -10,8 +10,9 @@ LEVELS = (0, 1)
 
 
 def stages_of(module, target, **options):
-    """Each stage's name and the module after it."""
-    for stage in GENERIC_STAGES[STAGES.index(module.stage) :]:
+    """Each stage's name and the module after it, for as long as the interpreter can run that."""
+    stages = STAGES[1:3] if target == "amdgpu" else GENERIC_STAGES  # it then reads machine state
+    for stage in stages[STAGES.index(module.stage) :]:
         module = mir.transform(module, target, stop_after=stage, **options)
         yield stage, module
 

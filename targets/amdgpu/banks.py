@@ -51,6 +51,8 @@ def _ability(shape: Shape) -> int:
         return ALWAYS
     if opcode in _MOVE_BITS or has_scalar_form(shape) or name in (KERNEL, "make.buffer.rsrc"):
         return CAN
+    if opcode is op.G_BARRIER:  # the stores that it waits for come earlier in the code
+        return CANNOT
     if opcode.traits & EFFECTS and not opcode.traits & (TERMINATOR | IS_LABEL | IS_MARKER):
         pointer = shape.operands[opcode is op.G_STORE] if "memory" in opcode.attributes else None
         return WRITES if pointer is None or regions_of(pointer) & GLOBAL else CANNOT
@@ -183,11 +185,11 @@ class _Assignment(Table):
                 places.append(at)
             elif must_agree >> at - code.first_operand(inst) & uniformity.is_divergent(value, inst):
                 self.refuse_divergent_buffer(inst)
-            if self.is_late(value, block) and not self.kept[value]:
+            if self.needs_keeping(value, block) and not self.kept[value]:
                 self.kept[value] = self.out.new_registers(1)
                 put(self.bank, self.kept[value], IN_VGPR)
 
-    def is_late(self, value: int, block: int) -> bool:
+    def needs_keeping(self, value: int, block: int) -> bool:
         """A scalar register has only the last round's value, and a mask only its lanes' bits."""
         return self.bank[value] != IN_VGPR and self.uniformity.is_late(value, block)
 
@@ -206,19 +208,27 @@ class _Assignment(Table):
         self.out.add(value)
         self.out.finish(copies.values[key], origin)
 
+    def copy_operand(self, bank: int, inst: int, at: int) -> None:
+        result = self.out.new_registers(1)
+        put(self.bank, result, bank)
+        self.copy(result, self.values[at], self.code.type_at(inst, at), self.code.origin[inst])
+        self.values[at] = result
+
     def move_to(self, bank: int, inst: int, at: int) -> None:
         if self.values[at] > 0 and self.bank[self.values[at]] != bank:
-            result = self.out.new_registers(1)
-            put(self.bank, result, bank)
-            self.copy(result, self.values[at], self.code.type_at(inst, at), self.code.origin[inst])
-            self.values[at] = result
+            self.copy_operand(bank, inst, at)
 
     def use_kept_value(self, inst: int, at: int, block: int) -> None:
-        value = self.values[at]
-        if value > 0 and self.kept[value] and self.is_late(value, block):
+        """A vector is copied too, so that no pattern reaches its scalar operands in the loop."""
+        value, uniformity = self.values[at], self.uniformity
+        if value < 0 or uniformity.graph.block_of[value] or not uniformity.is_late(value, block):
+            return
+        if self.kept[value]:
             self.values[at] = self.kept[value]
             if self.code.type_at(inst, at) == self.shapes.boolean:
                 self.move_to(IN_MASK, inst, at)
+        elif not self.code.has(inst, IS_PHI):
+            self.copy_operand(IN_VGPR, inst, at)
 
     def keep_results(self, inst: int) -> None:
         code = self.code

@@ -63,7 +63,9 @@ def test_lanes(b: SelectionBuilder, mask: Value) -> Value:
 def copy_between_banks(b: SelectionBuilder, x: Value) -> Value:
     """A boolean has another form on each bank."""
     source, wanted = x.type.bank, b.type.bank
-    if x.type.plain is not s1 or source == wanted or (source, wanted) == (SGPR, MASK):
+    if source == wanted:
+        return b.MOVE(b.type, x)
+    if x.type.plain is not s1 or (source, wanted) == (SGPR, MASK):
         return b.on(wanted, x)
     if wanted == VGPR:
         return b.v_cndmask_b32(b.type, 0, 1, x)
