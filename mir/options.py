@@ -13,6 +13,7 @@ _SYNTAX = {
     "optimize": (r"[01]", "0 or 1"),
     "local_size": (r"[1-9]\d{0,8}(,[1-9]\d{0,8}){0,2}", "X[,Y[,Z]], each at least 1"),
     "local_arg_bytes": (r"[1-9]\d{0,8}", "a number of bytes, at least 1"),
+    "max_registers": (r"[1-9]\d{0,3}", "a number of registers, at least 1"),
     "spirv_version": (r"1\.[0-6]", "1.0 to 1.6"),
     "shader_model": (r"6\.[0-8]", "6.0 to 6.8"),
     "cpu": (r"gfx[0-9a-z-]{3,20}", "a processor's name, such as gfx1100"),
@@ -28,6 +29,7 @@ class Options(NamedTuple):
     entry: str | None = None
     local_size: tuple[int, ...] | None = None
     local_arg_bytes: int | None = None
+    max_registers: int | None = None
     spirv_version: str | None = None
     shader_model: str | None = None
     cpu: str | None = None
@@ -48,7 +50,7 @@ class Options(NamedTuple):
             value = (*map(int, text.split(",")), 1, 1)[:3]
         elif field == "disabled_rules":
             value = tuple(sorted(set(text.split(",")) - {""}))
-        elif field in ("optimize", "local_arg_bytes", "debug"):
+        elif field in ("optimize", "local_arg_bytes", "max_registers", "debug"):
             value = text == "true" if field == "debug" else int(text)
         return cls(**{field: value})
 

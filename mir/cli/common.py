@@ -22,6 +22,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add("--local-size", metavar="X[,Y[,Z]]", help="fix the work-group size")
     add("--local-arg-bytes", metavar="N", help="the size of each local pointer parameter's memory")
     add("--input-triple", metavar="TRIPLE", help="whose address-space numbers the input uses")
+    add("--max-registers", metavar="N", help="on amdgpu, spill what needs more of a kind than this")
     add("--spirv-version", metavar="V", help="1.0 to 1.6; the default is the lowest that will do")
     add(
         "--shader-model",

@@ -5,15 +5,15 @@ A type that is laid out alike is kept. Any other becomes an array of integers wi
 
 import functools
 import struct
-from typing import Any
 
 from mir.analysis.references import addresses
 from mir.errors import Refusal
 from mir.ir import types
+from mir.ir.image import Image
 from mir.ir.layout import Layout, layout_of, natural_alignment
 from mir.ir.module import Global
 from mir.ir.types import INT, Space, Type, i8, i32
-from mir.ir.values import Address, Data, Undefined
+from mir.ir.values import Data
 from mir.passes.legalize.parts import TypeSupport
 
 SUPPORT = TypeSupport(widths=(1, 8, 16, 32, 64), lanes=(2, 3, 4, 8, 16))
@@ -92,7 +92,7 @@ def stored_data(variable: Global, stored: Type, layout: Layout) -> Data | None:
         return variable.initializer
     if layout.size_of(stored) > LARGEST_INITIALIZER:
         raise Refusal(f"an initializer like this has at most {LARGEST_INITIALIZER} bytes")
-    image, unit = _Image(layout, layout.size_of(stored)), stored.element.element
+    image, unit = Image(layout, layout.size_of(stored)), stored.element.element
     image.write(0, variable.type, variable.initializer)
     count = len(image.data) // unit.bytes
     units: list[Data] = list(struct.unpack(f"<{count}{UNIT_FORMATS[unit.bytes]}", image.data))
@@ -103,37 +103,6 @@ def stored_data(variable: Global, stored: Type, layout: Layout) -> Data | None:
     if stored.element is unit:
         return tuple(units)
     return tuple(tuple(units[start : start + ROW]) for start in range(0, count, ROW))
-
-
-class _Image:
-    """An initializer's bytes, and the addresses among them."""
-
-    def __init__(self, layout: Layout, size: int) -> None:
-        self.layout, self.data = layout, bytearray(size)
-        self.addresses: list[tuple[int, Type, Address]] = []
-
-    def write(self, offset: int, type: Type, data: Any) -> None:
-        if isinstance(data, Undefined) or not data:
-            return
-        if isinstance(data, Address):
-            self.addresses.append((offset, type, data))
-        elif isinstance(data, int):
-            self.write(offset, type, data.to_bytes(type.bytes, "little"))
-        elif isinstance(data, bytes):
-            self.data[offset : offset + len(data)] = data
-        elif type.is_vector and type.element.bits % 8:
-            lanes = enumerate(lane if isinstance(lane, int) else 0 for lane in data)
-            self.write(offset, type, sum(lane << at * type.element.bits for at, lane in lanes))
-        elif type.kind == "struct":
-            for index, member in enumerate(data):
-                self.write(offset + self.layout.offset_of(type, index), type.members[index], member)
-        else:
-            stride = type.element.bytes if type.is_vector else self.layout.size_of(type.element)
-            if type.element.is_scalar and all(isinstance(member, int) for member in data):
-                self.write(offset, type, b"".join([x.to_bytes(stride, "little") for x in data]))
-                return
-            for index, member in enumerate(data):
-                self.write(offset + index * stride, type.element, member)
 
 
 def size_type(pointer_bits: int) -> Type:

@@ -1,7 +1,6 @@
 """Writes the code again with locations for registers, moves for copies and phis, and spill code."""
 
 from mir.ir.code import Code
-from mir.ir.context import IS_UNDEFINED
 from mir.ir.opcode import IS_FUNCTION, IS_LABEL, IS_PHI
 from mir.jit import Column, Table, column, hot_loop, truncate, zeros
 from mir.passes.regalloc.assign import Assignment
@@ -46,8 +45,7 @@ class Writer(Table):
             copy = self.copies_at.items[at]
             target, source = copies.target[copy], copies.source[copy]
             is_per_lane = cells.machine.per_lane[cells.file[cells.owner[target]]]
-            is_defined = source != 0 and not cells.code.constants.has(source, IS_UNDEFINED)
-            if target and is_defined and files & (LANE_FILES if is_per_lane else SHARED_FILES):
+            if target and source and files & (LANE_FILES if is_per_lane else SHARED_FILES):
                 place = self.assignment.location_of(source) if source > 0 else source
                 self.mover.add(self.assignment.location_of(target), place, copies.part[copy])
         self.mover.flush()
@@ -64,6 +62,16 @@ class Writer(Table):
         self.next_temporary[file] = index + cells.size(variable)
         return location(file, index_of(self.mover.temporary[file]) + index)
 
+    def first_mention(self, inst: int, at: int) -> int:
+        """An operand that is named twice is reloaded once."""
+        code = self.cells.code
+        is_tied = self.cells.flags(inst) & TIED
+        for earlier in range(code.first_operand(inst), at):
+            is_result = is_tied and earlier == self.cells.special_operand(inst)
+            if code.values[earlier] == code.values[at] and not is_result:
+                return earlier
+        return at
+
     def transfer(self, at: int, target: int, source: int) -> None:
         for part in range(self.cells.size(self.cells.variable_at(at))):
             self.mover.move(target + part * NEXT, source + part * NEXT, 0)
@@ -77,6 +85,8 @@ class Writer(Table):
             place = 0 if flags & IGNORED else self.home(at)
             if flags & TIED and at == special:
                 place = self.places[0]
+            elif is_slot(place) and self.first_mention(inst, at) < at:
+                place = self.places[self.first_mention(inst, at) - first]
             elif is_slot(place):
                 slot, place, spills = place, self.borrow(cells.variable_at(at)), True
                 if at >= code.first_operand(inst) or (flags & TIED and at == first):

@@ -99,3 +99,10 @@ REGISTER_NAMES = {
 INLINE_INTEGERS = {128 + n: n for n in range(65)} | {192 + n: -n for n in range(1, 17)}
 INLINE_FLOATS = dict(enumerate((0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0), 240))
 INLINE_FLOATS[248] = 0.15915494309189532  # 1 / (2 pi)
+
+# Whole instructions, but for their operands, that are written after encoding or looked for.
+S_NOP, S_WAITCNT, S_ENDPGM, S_CODE_END = 0xBF800000, 0xBF890000, 0xBFB00000, 0xBF9F0000
+S_WAIT_FOR_VALU = 0xBF880F9F  # s_waitcnt_depctr depctr_va_vdst(0)
+S_GETPC, S_SETPC, S_ADD, S_ADDC = 0xBE804700, 0xBE804800, 0x80000000, 0x82000000
+# Where s_waitcnt has its six-bit counts. The low three bits are for exports, which kernels lack.
+VMCNT_SHIFT, LGKMCNT_SHIFT, NO_EXPORTS = 10, 4, 7
