@@ -60,7 +60,9 @@ class _File:
             yield from self.descriptor(name, kernel)
         for _, name in self.variables:
             yield from self.variable(name)
-        text = yaml.safe_dump(self.metadata, explicit_start=True, explicit_end=True, default_flow_style=None)
+        text = yaml.safe_dump(
+            self.metadata, explicit_start=True, explicit_end=True, default_flow_style=None
+        )
         yield f"\n\t.amdgpu_metadata\n{text}\t.end_amdgpu_metadata"
 
     def heading(self, name: str, kind: str, align: int) -> Iterator[str]:
@@ -105,7 +107,10 @@ class _File:
     def descriptor(self, name: str, kernel: dict[str, Any]) -> Iterator[str]:
         bits = int.from_bytes(self.contents(kernel[".symbol"]), "little")
         values = {field: bits >> low & (1 << width) - 1 for field, (low, width) in FIELDS.items()}
-        values |= {"next_free_vgpr": kernel[".vgpr_count"], "next_free_sgpr": kernel[".sgpr_count"] - 2}
+        values |= {
+            "next_free_vgpr": kernel[".vgpr_count"],
+            "next_free_sgpr": kernel[".sgpr_count"] - 2,
+        }
         yield f"\t.amdhsa_kernel {_quoted(name)}"
         yield from (f"\t\t.amdhsa_{field} {value}" for field, value in values.items())
         yield "\t.end_amdhsa_kernel"
@@ -114,7 +119,9 @@ class _File:
         section, _, size, _ = self.symbols[name]
         address, data = self.address(name), self.contents(name)
         yield f"\n\t{section}"
-        yield from self.heading(name, "object", min(address & -address, self.sections[section].align))
+        yield from self.heading(
+            name, "object", min(address & -address, self.sections[section].align)
+        )
         offset = 0
         while offset < len(data):
             if address + offset in self.pointers:

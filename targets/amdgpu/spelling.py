@@ -47,7 +47,9 @@ def _code(encoding: str, fields: Fields, operand: Operand) -> int:
     if operand.kind == "k":
         return 0
     is_vector = operand.kind == "v" or (encoding in VOP3_BASE and operand.field == "src1")
-    return (fields[operand.field] << codes.FIELD_SHIFTS.get(operand.field, 0)) + FIRST_VGPR * is_vector
+    return (
+        fields[operand.field] << codes.FIELD_SHIFTS.get(operand.field, 0)
+    ) + FIRST_VGPR * is_vector
 
 
 def _register(code: int, count: int) -> str:
@@ -65,7 +67,8 @@ def _value(code: int, operand: Operand, fields: Fields) -> str:
     if code in codes.INLINE_FLOATS:
         return f"{codes.INLINE_FLOATS[code]:.{17 if operand.bits == 64 else 8}}"
     if code >= FIRST_VGPR and operand.bits == 16:
-        return f"{_register(code, 1)}.{'h' if fields.get('opsel', 0) >> _selector(operand) & 1 else 'l'}"
+        is_high = fields.get("opsel", 0) >> _selector(operand) & 1
+        return _register(code, 1) + (".h" if is_high else ".l")
     return _register(code, operand.registers)
 
 
@@ -98,7 +101,10 @@ def _operand(entry: Entry, encoding: str, fields: Fields, operand: Operand) -> s
 
 def _immediate(name: str, number: int) -> str:
     if name == "s_waitcnt" and number & 0xF == codes.NO_EXPORTS:
-        counts = {"vmcnt": number >> codes.VMCNT_SHIFT, "lgkmcnt": number >> codes.LGKMCNT_SHIFT & 63}
+        counts = {
+            "vmcnt": number >> codes.VMCNT_SHIFT,
+            "lgkmcnt": number >> codes.LGKMCNT_SHIFT & 63,
+        }
         return " ".join(f"{key}({n})" for key, n in counts.items() if n < 63) or hex(number)
     if name == "s_waitcnt_depctr" and number == codes.S_WAIT_FOR_VALU & 0xFFFF:
         return "depctr_va_vdst(0)"
@@ -120,7 +126,10 @@ def _modifiers(entry: Entry, encoding: str, fields: Fields) -> list[str]:
         else:
             words.append(f"offset:{to_signed(fields[flag], OFFSET_BITS.get(encoding, 0))}")
     if "control" in fields:
-        words += _dpp_pattern(fields["control"]), *(f"{x}:{fields[x]:#x}" for x in ("row_mask", "bank_mask"))
+        words += (
+            _dpp_pattern(fields["control"]),
+            *(f"{x}:{fields[x]:#x}" for x in ("row_mask", "bank_mask")),
+        )
         words += (f"{flag}:1" for flag in ("bound_ctrl", "fi") if fields[flag])
     return words
 
@@ -142,4 +151,6 @@ def spell(bits: int) -> tuple[str, int]:
     suffix = "_e32" if encoding in VOP3_BASE else "_e64"
     suffix = "_dpp" if "control" in fields else suffix * (entry.has_vop3 and bool(operands))
     texts = ", ".join([_operand(entry, encoding, fields, operand) for operand in operands])
-    return " ".join([entry.name + suffix, texts, *_modifiers(entry, encoding, fields)]).strip(), words
+    return " ".join(
+        [entry.name + suffix, texts, *_modifiers(entry, encoding, fields)]
+    ).strip(), words

@@ -12,7 +12,7 @@ from targets.amdgpu.emit import elf
 from targets.amdgpu.emit.descriptor import DESCRIPTOR_BYTES
 
 PROGRAMS = ("llvm-mc-22", "llvm-mc")
-HOW_TO_INSTALL = """--validate needs llvm-mc of LLVM 22, which is not on PATH. Install it with one of:
+HOW_TO_INSTALL = """--validate needs llvm-mc of LLVM 22, which is not on PATH. Install it with:
   sudo apt install llvm-22
   conda install -c conda-forge llvm-tools=22"""
 WORD = 4
@@ -24,7 +24,9 @@ def _sections(binary: bytes) -> dict[str, bytes]:
     places = (header[6] + index * elf.SECTION.size for index in range(header[12]))
     rows = [elf.SECTION.unpack_from(binary, place) for place in places]
     names = binary[rows[header[13]][4] :]
-    return {names[row[0] : names.index(0, row[0])].decode(): binary[row[4] :][: row[5]] for row in rows}
+    return {
+        names[row[0] : names.index(0, row[0])].decode(): binary[row[4] :][: row[5]] for row in rows
+    }
 
 
 def validate(binary: bytes) -> str | None:

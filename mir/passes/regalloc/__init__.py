@@ -49,7 +49,9 @@ class Allocation:
     def _spans(self, cell: int) -> tuple[tuple[int, int], ...]:
         live = self._live
         merged: list[list[int]] = []
-        for start, end in sorted((live.starts.items[at], live.ends[at]) for at in live.starts.span(cell)):
+        for start, end in sorted(
+            (live.starts.items[at], live.ends[at]) for at in live.starts.span(cell)
+        ):
             if merged and start <= merged[-1][1] + 1:
                 merged[-1][1] = max(merged[-1][1], end)
             else:

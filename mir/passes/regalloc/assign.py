@@ -301,7 +301,11 @@ def _relate_copies(assignment: Assignment, ends: Column, numbers: Column) -> Non
     cells = assignment.cells
     for copy in range(1, len(cells.copies.target)):
         target, source = cells.copies.target[copy], cells.copies.source[copy]
-        if target and source > 0 and cells.file[cells.owner[source]] == cells.file[cells.owner[target]]:
+        if (
+            target
+            and source > 0
+            and cells.file[cells.owner[source]] == cells.file[cells.owner[target]]
+        ):
             for cell in (target, source):
                 ends.append(cell)
                 numbers.append(copy)

@@ -116,7 +116,7 @@ class Cells(Table):
 
     def special_operand(self, inst: int) -> int:
         """Where the tied or updated operand lies."""
-        return self.code.first_operand(inst) + self.machine.index[self.code.shape[inst]]
+        return self.code.first_operand(inst) + self.machine.which[self.code.shape[inst]]
 
     def add_cell(self, position: int) -> int:
         """Add a new cell to the variable that `finish` will end."""
@@ -177,7 +177,7 @@ class Cells(Table):
             index += max(adopted, 1)
 
     def list_sources(self, inst: int, size: int) -> None:
-        code, skip = self.code, self.machine.index[self.code.shape[inst]]
+        code, skip = self.code, self.machine.which[self.code.shape[inst]]
         truncate(self.sources, 0)
         truncate(self.parts, 0)
         for at in code.operand_span(inst):

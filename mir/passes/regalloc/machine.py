@@ -51,7 +51,7 @@ class RegisterClass(NamedTuple):
 
 class Demands(NamedTuple):
     flags: int = 0
-    index: int = 0  # the operand for TIED and UPDATES; for COPIES, the registers to skip
+    which: int = 0  # the operand for TIED and UPDATES; for COPIES, the registers to skip
     clobbers: int = 0  # a location that no value may stay in across the instruction
 
 
@@ -93,7 +93,7 @@ class Description(Table):
     align: Column
     favourite: Column
     flags: Column  # by shape, like the next two
-    index: Column
+    which: Column
     clobbers: Column
     pin: Column  # by register
     files: int
@@ -105,11 +105,11 @@ class Description(Table):
         self.code, self.machine, self.files = code, machine, machine.files
         types, shapes = code.context.types, code.shapes
         self.file, self.size, self.align, self.favourite = (zeros(len(types)) for _ in range(4))
-        self.flags, self.index, self.clobbers = (zeros(len(shapes)) for _ in range(3))
+        self.flags, self.which, self.clobbers = (zeros(len(shapes)) for _ in range(3))
         used = code.used_shapes()
         for shape in used:
             at = shapes.id(shape)
-            self.flags[at], self.index[at], self.clobbers[at] = machine.demands(shape)
+            self.flags[at], self.which[at], self.clobbers[at] = machine.demands(shape)
         for type in {type for shape in used for type in shape.types}:
             if found := machine.register_class(type):
                 at = types.id(type)

@@ -63,7 +63,11 @@ class Listing(Table):
     def jump_at(self, mark: int) -> int:
         """The unconditional branch that is the next instruction, if there is one."""
         branch = self.next_branch[mark]
-        return branch if self.kind[branch] == ALWAYS and self.position[branch] == self.position[mark] else 0
+        return (
+            branch
+            if self.kind[branch] == ALWAYS and self.position[branch] == self.position[mark]
+            else 0
+        )
 
     def falls_into(self, mark: int, label: int) -> bool:
         """Whether no instruction lies between a mark and a later one."""
@@ -73,7 +77,11 @@ class Listing(Table):
     def simplify(self, branch: int) -> None:
         """Those after it are already simple."""
         jump = self.jump_at(branch)
-        if jump == branch + 1 and self.kind[branch] != ALWAYS and self.falls_into(jump, self.destination(branch)):
+        if (
+            jump == branch + 1
+            and self.kind[branch] != ALWAYS
+            and self.falls_into(jump, self.destination(branch))
+        ):
             self.kind[branch], self.target[branch] = opposite(self.kind[branch]), self.target[jump]
             self.kind[jump], self.next_branch[branch] = DROPPED, self.next_branch[jump]
             return
@@ -115,7 +123,9 @@ class Listing(Table):
         text.append(signed_word(S_GETPC | low << 16))
         text.append(signed_word(S_ADD | low << 16 | LITERAL << 8 | low))
         text.append(offset)
-        text.append(signed_word(S_ADDC | high << 16 | (MINUS_ONE if offset < 0 else ZERO) << 8 | high))
+        text.append(
+            signed_word(S_ADDC | high << 16 | (MINUS_ONE if offset < 0 else ZERO) << 8 | high)
+        )
         text.append(signed_word(S_SETPC | low))
 
 

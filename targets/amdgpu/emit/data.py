@@ -20,7 +20,8 @@ def add_globals(module: Module, elf: ElfFile, used: Iterable[str]) -> None:
         name
         for name, variable in variables.items()
         if variable.initializer is not None and not is_internal(variable)
-        if variable.pointer.space not in (Space.LOCAL, Space.PRIVATE) and not name.startswith("llvm.")
+        if variable.pointer.space not in (Space.LOCAL, Space.PRIVATE)
+        and not name.startswith("llvm.")
     ]
     edges = {name: list(addresses(variable.initializer)) for name, variable in variables.items()}
     needed = set(reachable(edges, [*used, *exported]))

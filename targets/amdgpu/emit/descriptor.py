@@ -1,4 +1,4 @@
-"""What the hardware and the driver must know to launch a kernel: its descriptor and its metadata."""
+"""What hardware and driver must know to launch a kernel: its descriptor and its metadata."""
 
 from typing import Any, NamedTuple
 
@@ -79,7 +79,11 @@ def _argument(parameter: Parameter, argument: abi.Argument) -> dict[str, Any]:
         described[".address_space"] = ADDRESS_SPACES.get(parameter.type.space, "global")
     if argument.kind == "dynamic_shared_pointer":
         described[".pointee_align"] = max(parameter.align, LOCAL_ARGUMENT_ALIGNMENT)
-    return described | {".offset": argument.offset, ".size": argument.size, ".value_kind": argument.kind}
+    return described | {
+        ".offset": argument.offset,
+        ".size": argument.size,
+        ".value_kind": argument.kind,
+    }
 
 
 def kernel_metadata(kernel: Kernel, layout: Layout, resources: Resources) -> dict[str, Any]:

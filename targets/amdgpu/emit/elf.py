@@ -98,7 +98,9 @@ class ElfFile:
         self.symbols: dict[str, Symbol] = {}
         self.pointers: list[tuple[int, str, int]] = []  # where in .data, to which symbol, plus what
 
-    def define(self, name: str, section: str, data: bytes | int, align: int, is_exported: bool) -> int:
+    def define(
+        self, name: str, section: str, data: bytes | int, align: int, is_exported: bool
+    ) -> int:
         """Add a symbol's bytes, or for .bss their number. Gives the offset."""
         target = self.sections[section]
         offset, target.align = round_up(target.size, align), max(target.align, align)
@@ -174,7 +176,9 @@ class ElfFile:
             image += bytes(section.offset - len(image)) + section.data
             place = SECTION_FLAGS[kind.segment], section.address, section.offset, section.size
             links = INDICES.get(kind.link, 0), first_exported.get(name, 0)
-            headers += SECTION.pack(name_offset, kind.type, *place, *links, section.align, kind.entry_size)
+            headers += SECTION.pack(
+                name_offset, kind.type, *place, *links, section.align, kind.entry_size
+            )
         image += bytes(-len(image) % 8)
         start = HEADER.pack(
             *(IDENTITY, SHARED_OBJECT, AMDGPU, 1, 0, HEADER.size, len(image), GFX1100, HEADER.size),

@@ -5,6 +5,7 @@ from mir.ir.module import Module
 from mir.jit import Column, Table, cold, column, hot, truncate
 from targets.amdgpu.emit.branches import LABEL, Listing
 from targets.amdgpu.emit.forms import (
+    ANY_CONSTANT,
     COUNTS_LGKM,
     DST_IS_VCC,
     INLINE,
@@ -22,7 +23,6 @@ from targets.amdgpu.emit.forms import (
     SRC2_IS_VCC,
     UNSIGNED,
     VECTOR,
-    ANY_CONSTANT,
     WRITTEN,
     Forms,
     signed_word,
@@ -72,7 +72,9 @@ class Encoder(Table):
 
     @cold
     def refuse(self, form: int, complaint: int, origin: int) -> int:
-        raise self.source.refuse(origin, Refusal(f"{self.forms[form].name} {COMPLAINTS[complaint]}"))
+        raise self.source.refuse(
+            origin, Refusal(f"{self.forms[form].name} {COMPLAINTS[complaint]}")
+        )
 
     def add(self, code: int) -> None:
         self.codes.append(code)
@@ -158,7 +160,9 @@ class Encoder(Table):
         src0, src1, src2 = high & 0x1FF, high >> 9 & 0x1FF, high >> 18 & 0x1FF
         if (needs & DST_IS_VCC and dst != VCC) or (needs & SDST_IS_VCC and sdst != VCC):
             return 0
-        if (needs & SRC2_IS_VCC and src2 != VCC) or (needs & SRC2_IS_DST and src2 != FIRST_VGPR + dst):
+        if (needs & SRC2_IS_VCC and src2 != VCC) or (
+            needs & SRC2_IS_DST and src2 != FIRST_VGPR + dst
+        ):
             return 0
         if src1 < FIRST_VGPR and not needs & NO_SRC1:
             src0, src1, twin = src1, src0, self.forms.swapped_twin[form]

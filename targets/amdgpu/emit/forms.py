@@ -16,13 +16,24 @@ from targets.amdgpu.isa.encodings import DPP, ENCODINGS, FIELD_SHIFTS, VOP3_BASE
 Words = tuple[str | int | None, ...]
 
 # What a field takes, and what happens to it.
-SCALAR, VECTOR, INLINE, ANY_CONSTANT, UNSIGNED, SIGNED, WRITTEN, IN_VCC = (1 << bit for bit in range(8))
-# Traits of a form.
-IS_VALU, IS_TRANSCENDENTAL, LOADS_VECTOR, COUNTS_LGKM, IS_UNORDERED, IS_WAIT, IS_PERMLANE, IS_CMPX = (
+SCALAR, VECTOR, INLINE, ANY_CONSTANT, UNSIGNED, SIGNED, WRITTEN, IN_VCC = (
     1 << bit for bit in range(8)
 )
+# Traits of a form.
+(
+    IS_VALU,
+    IS_TRANSCENDENTAL,
+    LOADS_VECTOR,
+    COUNTS_LGKM,
+    IS_UNORDERED,
+    IS_WAIT,
+    IS_PERMLANE,
+    IS_CMPX,
+) = (1 << bit for bit in range(8))
 # What the one-word twin leaves out, and so needs to be so.
-DST_IS_VCC, SDST_IS_VCC, SRC2_IS_VCC, SRC2_IS_DST, NO_SRC1, NO_DST = (1 << bit for bit in range(8, 14))
+DST_IS_VCC, SDST_IS_VCC, SRC2_IS_VCC, SRC2_IS_DST, NO_SRC1, NO_DST = (
+    1 << bit for bit in range(8, 14)
+)
 
 VECTOR_ALU = ("VOP1", "VOP2", "VOPC", "VOP3", "VOP3SD", "VOP3P")
 ADDRESSED = ("FLAT", "GLOBAL", "SCRATCH")
@@ -169,7 +180,9 @@ class _Maker:
         needs = SRC2_IS_DST * (name != self.name) | NO_SRC1 * (entry.encoding == "VOP1")
         needs |= NO_DST * (entry.encoding == "VOPC")
         needs |= DST_IS_VCC * (entry.encoding == "VOPC" and bool(entry.operand("dst")))
-        needs |= SDST_IS_VCC * bool(entry.operand("sdst")) | SRC2_IS_VCC * bool(entry.operand("src2"))
+        needs |= SDST_IS_VCC * bool(entry.operand("sdst")) | SRC2_IS_VCC * bool(
+            entry.operand("src2")
+        )
         return _one_word(name), _one_word(_mirrored(name)), needs
 
 
@@ -190,7 +203,7 @@ def _one_word(name: str) -> int:
 
 
 def make_form(name: str, results: int, words: Words, flags_in: int = 0, flags_out: int = 0) -> Form:
-    """`results` and `words` leave out the values on `scc`, which come last and are counted apart."""
+    """`results` and `words` leave out the values on `scc`, which are last and counted apart."""
     maker = _Maker(name, results)
     fields = [maker.value(words, is_written=True) for _ in range(results)] + [Field()] * flags_out
     first_operand, tied, numbered = len(fields), None, ""
@@ -217,9 +230,13 @@ def make_form(name: str, results: int, words: Words, flags_in: int = 0, flags_ou
         raise Refusal(f"{name} has too few operands")
     twin, swapped_twin, traits = maker.twins()
     traits |= sum(bit for pattern, bit in TRAITS.items() if re.match(pattern, name))
-    traits |= IS_VALU * maker.is_valu | LOADS_VECTOR * (results > 0 and maker.kind in (*ADDRESSED, "MUBUF"))
+    traits |= IS_VALU * maker.is_valu | LOADS_VECTOR * (
+        results > 0 and maker.kind in (*ADDRESSED, "MUBUF")
+    )
     size, all_fields = maker.encoding.words + maker.is_dpp, (*fields, *[Field()] * flags_in)
-    return Form(name, maker.bits, size, all_fields, traits, maker.bus, twin, swapped_twin, tied, updates)
+    return Form(
+        name, maker.bits, size, all_fields, traits, maker.bus, twin, swapped_twin, tied, updates
+    )
 
 
 class Forms(Table, Registry[Form]):
@@ -244,7 +261,9 @@ class Forms(Table, Registry[Form]):
         self.low_word, self.high_word, self.words, self.traits = (zeros(1) for _ in range(4))
         self.bus, self.twin, self.swapped_twin = (zeros(1) for _ in range(3))
         self.kinds = Lists()
-        self.low, self.width, self.shift, self.registers, self.reading = (zeros(0) for _ in range(5))
+        self.low, self.width, self.shift, self.registers, self.reading = (
+            zeros(0) for _ in range(5)
+        )
 
     def added(self, item: Form) -> None:
         self.low_word.append(signed_word(item.bits))

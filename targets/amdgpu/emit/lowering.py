@@ -78,7 +78,9 @@ def stock_forms() -> Forms:
 
 def _exec_update(shape: Shape) -> Form:
     name = str(shape.attributes[0][0])
-    return make_form(name, 0, ("exec_lo", None) if name == "s_mov_b32" else ("exec_lo", "exec_lo", None))
+    return make_form(
+        name, 0, ("exec_lo", None) if name == "s_mov_b32" else ("exec_lo", "exec_lo", None)
+    )
 
 
 @hot
@@ -89,8 +91,9 @@ def code_of(place: int) -> int:
 class Lowering(Table):
     code: Code
     encoder: Encoder
-    action: Column  # by shape, like the next
+    action: Column  # by shape, like the next two
     form: Column
+    offset_form: Column  # of a scalar load, for when its offset is a constant
     is_loop: Column  # by label
     lanes_of: Column  # by function: the first vector register that keeps spilled scalars
     spills_of: Column  # by function: where in scratch the spilled vectors start
@@ -103,7 +106,7 @@ class Lowering(Table):
     def __init__(self, module: Module, code: Code, forms: dict[Shape, Form]) -> None:
         table = module.context.cache(Lowering, stock_forms)
         self.code, self.encoder = code, Encoder(module, table)
-        self.action, self.form = zeros(len(code.shapes)), zeros(len(code.shapes))
+        self.action, self.form, self.offset_form = (zeros(len(code.shapes)) for _ in range(3))
         self.is_loop, self.lanes_of, self.spills_of = zeros(code.registers), column(), column()
         self.has_cmpx = any(form.traits & IS_CMPX for form in forms.values())
         self.label_type = module.context.types.id(LABEL)
@@ -114,6 +117,9 @@ class Lowering(Table):
             try:
                 if shape in forms:
                     self.form[number] = table.id(forms[shape])
+                    if shape.opcode.name.startswith("s_load") and len(shape.attributes[0]) == 2:
+                        folded = make_form(shape.opcode.name, 1, (None, "null", "offset", None))
+                        self.offset_form[number] = table.id(folded)
                 elif shape.opcode.name not in ACTIONS:
                     raise Refusal(f"{shape.opcode} cannot end a block")
                 else:
@@ -139,7 +145,9 @@ class Lowering(Table):
             self.encoder.encode(V_MOV if file_of(target) == VECTORS else S_MOV)
         else:
             form = READ_FIRST_LANE if file_of(source) == VECTORS else S_MOV
-            self.pair(V_MOV if file_of(target) == VECTORS else form, code_of(target), code_of(source))
+            self.pair(
+                V_MOV if file_of(target) == VECTORS else form, code_of(target), code_of(source)
+            )
 
     def transfer(self, slot: int, register: int, is_spill: bool) -> None:
         """A vector's slot is in each lane's scratch, and a scalar's is one lane of a register."""
@@ -158,7 +166,11 @@ class Lowering(Table):
             return
         lanes = FIRST_VGPR + self.lanes_of[self.function] + index_of(slot) // WAVE_SIZE
         encoder.add(lanes if is_spill else register)
-        self.pair(WRITE_LANE if is_spill else READ_LANE, register if is_spill else lanes, ZERO + index_of(slot) % WAVE_SIZE)
+        self.pair(
+            WRITE_LANE if is_spill else READ_LANE,
+            register if is_spill else lanes,
+            ZERO + index_of(slot) % WAVE_SIZE,
+        )
 
     def swap(self, first: int, second: int) -> None:
         if first >= FIRST_VGPR:
@@ -184,6 +196,8 @@ class Lowering(Table):
     def machine(self, inst: int) -> None:
         code, encoder, forms = self.code, self.encoder, self.encoder.forms
         form, first = self.form[code.shape[inst]], code.first[inst]
+        if self.offset_form[code.shape[inst]] and code.operand(inst, 1) < 0:
+            form = self.offset_form[code.shape[inst]]
         count = forms.kinds.size(form)
         if count and forms.kinds.item(form, count - 1) & IN_VCC:
             if code.values[first + count - 1] != location(SCALARS, VCC):
@@ -202,7 +216,9 @@ class Lowering(Table):
         encoder.encode(form)
 
     def branch(self, condition: int, label: int) -> None:
-        self.encoder.branch(condition, label, label < len(self.is_loop) and self.is_loop[label] != 0)
+        self.encoder.branch(
+            condition, label, label < len(self.is_loop) and self.is_loop[label] != 0
+        )
 
     def control(self, inst: int, action: int) -> None:
         code = self.code

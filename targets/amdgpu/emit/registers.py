@@ -61,7 +61,9 @@ class Kernel(NamedTuple):
     def locations(self) -> dict[str, int]:
         user = [name for name in USER_REGISTERS if name in self.preloaded]
         numbers = {name: 2 * index for index, name in enumerate(user)}
-        numbers |= {name: n for n, name in enumerate(self.system_registers, self.user_register_count)}
+        numbers |= {
+            name: n for n, name in enumerate(self.system_registers, self.user_register_count)
+        }
         scalars = {name: location(SCALARS, number) for name, number in numbers.items()}
         return {**scalars, WORKITEM_IDS: location(VECTORS, 0)}
 

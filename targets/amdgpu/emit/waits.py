@@ -2,7 +2,7 @@
 
 Each counter numbers the operations that it counts, and they end in that order, so a wait says how
 many later ones may go on. A transcendental's result is a third such queue, of vector instructions.
-Edges carry the state forward. Edges into a loop's header wait for everything, so one pass is enough.
+Edges carry the state forward. Edges into a loop's header wait for everything, so one pass will do.
 """
 
 from mir.jit import Column, Table, column, truncate, zeros
