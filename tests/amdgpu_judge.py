@@ -35,10 +35,9 @@ def llc(ir: bytes, flags: str = "") -> str:
 
 
 @functools.cache
-def assembly(name: str) -> str:
-    return llc(
-        tool(f"{CLANG} {FOR_GFX1100} -include", FOLDER / "builtins.h", FOLDER / f"{name}.cl")
-    )
+def assembly(name: str, flags: str = "") -> str:
+    paths = FOLDER / "builtins.h", FOLDER / f"{name}.cl"
+    return llc(tool(f"{CLANG} {FOR_GFX1100} -include", *paths), flags)
 
 
 def link(text: str) -> bytes:

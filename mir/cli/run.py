@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         default=MAX_STEPS,
         metavar="N",
-        help="the interpreter's limit for each work-group",
+        help="the limit for each work-group, in the interpreter and the emulator",
     )
     add_compile_options(parser)
     # So that `--arg -1e9`, `--arg -inf` and `--arg -1,2` are values, not options.
@@ -101,9 +101,9 @@ def _outcome(arguments: argparse.Namespace) -> Outcome:
         Source(arguments.input, path.read_bytes()),
         ("entry", "global_size", "local_size"),
     )
-    return launch_binary(
-        binary, on or _owner_of(binary, owners), arguments.arg, *map(options.get, chosen)
-    )
+    entry, whole, local = map(options.get, chosen)
+    on = on or _owner_of(binary, owners)
+    return launch_binary(binary, on, arguments.arg, entry, whole, local, arguments.max_steps)
 
 
 def _owner_of(binary: Source, owners: list[str]) -> str:

@@ -21,6 +21,7 @@ class Launch(NamedTuple):
     function: Function
     arguments: list[Argument]
     grid: Grid
+    max_steps: int | None = None  # for each group, on a device that counts them
 
 
 class Outcome(NamedTuple):

@@ -42,7 +42,7 @@ def launch(
     """
     if isinstance(program, bytes):
         return launch_binary(
-            Source("<binary>", program), on, arguments, entry, global_size, local_size
+            Source("<binary>", program), on, arguments, entry, global_size, local_size, max_steps
         )
     function = choose_function(program.functions, entry or program.options.entry, program.source)
     if on != INTERPRETER and _binds_resources(program) and not function.parameters:
@@ -52,7 +52,7 @@ def launch(
     planned = plan(program, arguments, entry, global_size, local_size)
     if on == INTERPRETER:
         return interpret(Interpreter(program, max_steps=max_steps), planned)
-    return run_on_device(program, planned, on, **options)
+    return run_on_device(program, planned._replace(max_steps=max_steps), on, **options)
 
 
 def _binds_resources(module: Module) -> bool:
@@ -139,6 +139,7 @@ def run_on_device(module: Module, planned: Launch, target: str, **options: Any) 
             message = f"@{function.name} is not a kernel, and '{module.stage}' has run"
             raise module.source.error(function.line, message, "run the original instead")
         wrapped, outer, unwrap = wrap(module, planned)
+        outer = outer._replace(max_steps=planned.max_steps)
         return unwrap(_compile_and_run(wrapped, outer, target, options))
     return _compile_and_run(module, planned, target, options)
 
@@ -163,6 +164,7 @@ def launch_binary(
     entry: str | None = None,
     global_size: Size = None,
     local_size: Size = None,
+    max_steps: int | None = None,
 ) -> Outcome:
     device, source = find_target(target).device(), Source(binary.path)
     try:
@@ -173,6 +175,6 @@ def launch_binary(
             )
         grid = choose_grid(function, _listed(global_size), _listed(local_size), source)
         bound = bind(function, arguments, layout_of(target), is_declared=False)
-        return Outcome(device.run(binary.data, Launch(function, bound, grid)))
+        return Outcome(device.run(binary.data, Launch(function, bound, grid, max_steps)))
     except Refusal as refusal:
         raise source.refuse(1, refusal) from None

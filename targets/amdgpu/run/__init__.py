@@ -37,8 +37,7 @@ def _signature(kernel: Kernel) -> Function:
 
 
 class Emulator:
-    def __init__(self, max_steps: int = MAX_STEPS) -> None:
-        self.max_steps = max_steps  # for each group
+    def __init__(self) -> None:
         self.executed = 0  # instructions, by all waves of the last launch
 
     def kernels(self, binary: bytes) -> dict[str, Function]:
@@ -50,7 +49,7 @@ class Emulator:
         if not kernel or len(explicit_arguments(kernel)) != len(launch.arguments):
             raise Refusal(f"the code object has no @{name} with {len(launch.arguments)} arguments")
         dispatch = Dispatch(code, kernel, launch)
-        self.executed = dispatch.run(self.max_steps)
+        self.executed = dispatch.run(launch.max_steps or MAX_STEPS)
         return {
             index: dispatch.buffers[index].data.view(given.dtype).reshape(given.shape)
             for index, given in enumerate(launch.arguments)

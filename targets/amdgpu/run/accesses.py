@@ -200,11 +200,10 @@ class Transfer:
         width = 16 if "d16" in self.inst.name else 32
         for register, word, bits in zip(self.results, words, unknowns, strict=False):
             word = insert(wave.words[register], word, width, self.is_high)
-            if width == 16 or bits.any():
-                bits = insert(wave.unknown_bits(register), bits, width, self.is_high)
-                wave.write(register, word, bits)
-            else:
-                wave.write(register, word)
+            if bits.any():
+                wave.origins[register] = f"{wave.step.where} reloads what was undefined"
+            bits = insert(wave.unknown_bits(register), bits, width, self.is_high)
+            wave.write(register, word, bits if bits.any() else None)
 
     def _store(self, wave: Wave) -> list[Array]:
         skipped = 2 * self.is_high
