@@ -72,9 +72,7 @@ class Instruction(NamedTuple):
 
 
 def _float_bits(code: int, bits: int) -> int:
-    value = codes.INLINE_FLOATS[code]
-    is_short_by_one = bits == 64 and value == codes.INLINE_FLOATS[248]  # 1 / (2 pi) is cut off
-    return int(np.array(value, f"f{bits // 8}").view(f"u{bits // 8}")) - is_short_by_one
+    return int(np.array(codes.INLINE_FLOATS[code], f"f{bits // 8}").view(f"u{bits // 8}"))
 
 
 def extend(value: int, bits: int, kind: str = "i") -> int:
