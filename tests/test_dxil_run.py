@@ -2,6 +2,7 @@
 
 import math
 import random
+import signal
 
 import dxc
 import numpy as np
@@ -9,7 +10,8 @@ import pytest
 from harness import gmir
 
 import mir
-from mir.errors import UsageError
+from mir.errors import Refusal, UsageError
+from targets.dxil.worker import Worker
 
 EVERY_MODEL = pytest.mark.parametrize("model", ["6.0", "6.2", "6.6"])
 HALVES = "-enable-16bit-types"
@@ -163,6 +165,15 @@ def test_typed_buffers_convert_their_format(model):
     assert (c, d) == ([[1.5, 2, 0, 1], [0, 0, 0, 1]], [0, 255])
 
 
+@EVERY_MODEL
+def test_a_flat_array_has_the_declared_channels(model):
+    buffers = "Buffer<float3> a[2]; RWBuffer<float2> b; RWBuffer<double> c;"
+    source = shader(buffers, "b[i] = a[1][i].zx; c[i] += a[0][i].y;", "2, 1, 1")
+    given = "f32[]=1,2,3,4,5,6"
+    after = run(source, given, given, "f32[4]", "f64[]=0.5,0.25", model=model)
+    assert after[2:] == [[3, 1, 6, 4], [2.5, 5.25]]
+
+
 @pytest.mark.parametrize("model", ["6.2", "6.6"])
 def test_wide_and_narrow_access_keeps_every_bit(model):
     body = "b.Store<half2>(18, b.Load<half2>(2)); b.Store<double>(24, b.Load<double>(8));"
@@ -237,6 +248,12 @@ def test_barriers_and_variables_of_each_thread(flags):
         b[id.x] = sums[0] * 100 + own[0] + own[1] + own[2];"""
     (after,) = run(shader(declared, body, "16, 1, 1"), words(*range(32)), size=32, flags=flags)
     assert after == [(12000 if x < 16 else 37600) + 6 + x for x in range(32)]
+
+
+def test_the_largest_group_meets_at_a_newer_barrier():
+    body = "g[i] = i; Barrier(GROUP_SHARED_MEMORY, GROUP_SYNC | GROUP_SCOPE); b[i] = g[1023 - i];"
+    source = shader("RWBuffer<uint> b; groupshared uint g[1024];", body, "1024, 1, 1")
+    assert run(source, "u32[1024]", model="6.8") == [list(reversed(range(1024)))]
 
 
 VALUES = [5, -3, 8, 1, 7, 6, -2, 4, 9, 3, 3, 2]  # a wave and a half
@@ -327,6 +344,13 @@ def test_faults_are_errors(monkeypatch, declared, body, complaint):
     monkeypatch.setenv("GMIR_DXIL_SECONDS", "0.3")
     with pytest.raises(mir.CompileError, match=complaint):
         run(shader("RWByteAddressBuffer b;" + declared, body, "4, 1, 1"), words(2**29, 2))
+
+
+def test_a_crash_ends_only_the_worker():
+    worker = Worker("the shader")
+    with pytest.raises(Refusal, match="the shader crashed: Segmentation fault"):
+        worker.call(signal.raise_signal, signal.SIGSEGV)
+    assert worker.call(abs, -1) == 1
 
 
 def test_the_command_runs_a_container_and_survives_damage(tmp_path):

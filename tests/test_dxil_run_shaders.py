@@ -34,11 +34,11 @@ def structs(chance):
     scene, lights = eighths(chance, 16), eighths(chance, 5, 7)
     scene.view("u4")[13] = len(lights)
     lights.view("u4")[:, 6] = chance.integers(0, 2**32, len(lights))
-    return (16, 8), [scene, eighths(chance, 512, 4) - 0.25, lights, np.zeros((512, 4), "f4")]
+    return (16, 8), [scene, eighths(chance, 512, 4) - 0.25, lights, np.zeros(4 * 512, "f4")]
 
 
 def intrinsics(chance):
-    pairs, texels = chance.integers(0, 2**32, (64, 2), "u4"), chance.choice(SPECIAL, (64, 4))
+    pairs, texels = chance.integers(0, 2**32, (64, 2), "u4"), chance.choice(SPECIAL, 4 * 64)
     return 64, [eighths(chance, 8), pairs, texels, np.zeros(128, "u4")]
 
 

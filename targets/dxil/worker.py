@@ -7,6 +7,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -22,9 +23,14 @@ class Worker:
     def __init__(self, name: str) -> None:
         self.name = name
         self.process: subprocess.Popen[bytes] | None = None
+        self.lock = threading.Lock()
         atexit.register(self.stop)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        with self.lock:
+            return self._exchange(function, arguments)
+
+    def _exchange(self, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
         process = self.process = self.process or _start()
         assert process.stdin and process.stdout
         try:

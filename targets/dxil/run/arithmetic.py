@@ -71,10 +71,6 @@ def _first_bit_from_top(bits: int, x: int) -> int:
     return bits - x.bit_length() if x else NOT_FOUND
 
 
-def _high_and_low(bits: int, product: int) -> tuple[int, int]:
-    return product >> bits, product
-
-
 PLAIN: dict[int, Definition] = {
     6: np.abs,  # FAbs
     7: lambda x: min(x, 1) if x > 0 else 0,  # Saturate
@@ -129,8 +125,5 @@ SIZED: dict[int, Definition] = {
     34: lambda bits, x: _first_bit_from_top(bits, min(x, x ^ (1 << bits) - 1)),  # FirstbitSHi
     37: lambda bits, x, y: max(to_signed(x, bits), to_signed(y, bits)),  # IMax
     38: lambda bits, x, y: min(to_signed(x, bits), to_signed(y, bits)),  # IMin
-    41: lambda bits, x, y: _high_and_low(bits, to_signed(x, bits) * to_signed(y, bits)),  # IMul
-    42: lambda bits, x, y: _high_and_low(bits, x * y),  # UMul
     44: lambda bits, x, y: (x + y, x + y >> bits),  # UAddc
-    45: lambda bits, x, y: (x - y, x < y),  # USubb
 }

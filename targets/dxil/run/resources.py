@@ -28,15 +28,16 @@ SIGNED_ATOMICS = (4, 5)
 
 
 class Buffer:
-    """One descriptor. A typed buffer's format comes from its array: a row is a texel."""
+    """One descriptor. A typed buffer's array gives its format; if it has rows, each is a texel."""
 
     def __init__(self, resource: Resource, register: int, array: np.ndarray) -> None:
         self.resource, self.register, self.counter = resource, register, 0
         self.data = bytearray(array.tobytes())
         self.stride = resource.size if resource.kind == STRUCTURED else 0
         if resource.kind == TYPED:
-            self.stride = array.itemsize * (array.shape[-1] if array.ndim > 1 else 1)
             size, kind = min(array.itemsize, WORD), COMPONENT_KINDS.get(resource.component)
+            has_rows = array.ndim > 1
+            self.stride = array.itemsize * array.shape[-1] if has_rows else size * resource.channels
             is_known = size == WORD or (kind and (kind, size) != ("f", 1))
             if not is_known or self.stride not in range(size, 4 * size + 1, size):
                 advice = "give an array with rows of one to four 32-bit channels"
@@ -165,7 +166,6 @@ def _update_counter(buffer: Buffer, _: Type, step: int) -> int:
 
 # Each takes the handle's buffer and the overload's type, and then the other operands.
 BUFFER_OPERATIONS: dict[int, Definition] = {
-    58: lambda buffer, type, offset, alignment: buffer.read(type, offset, 0, 0),  # CBufferLoad
     59: _load_row,  # CBufferLoadLegacy
     68: _load,  # BufferLoad
     69: _store,  # BufferStore

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from mir.errors import Refusal
 from mir.run.machine import SUB_GROUP_SIZE
 from targets.dxil.container import MAGIC, bitcode_of, parts_of
+from targets.dxil.run.texels import count_channels
 
 SRV, UAV, CBV, SAMPLER = range(4)  # the classes of resources
 REGISTER_LETTERS = "tubs"
@@ -35,6 +36,7 @@ class Resource(NamedTuple):
     size: int = 0  # of a constant buffer, or of a structured buffer's record
     component: int = 0  # of a typed buffer
     has_counter: bool = False
+    channels: int = 0  # of a typed buffer
 
     def __str__(self) -> str:
         length = {1: "", UNBOUNDED: "[]"}.get(self.slots, f"[{self.slots}]")
@@ -83,6 +85,7 @@ def _align_bytes(bitcode: bytes) -> bytes:
     return int(bits, 2).to_bytes(len(bitcode), "little")
 
 
+@functools.lru_cache(maxsize=1)
 def reflect(container: bytes) -> Shader:
     text = module_text(container)
     try:
@@ -95,14 +98,21 @@ def reflect(container: bytes) -> Shader:
             raise Refusal(f"a group has 1 to {MOST_THREADS} threads, not {x},{y},{z}")
         waves = properties.get(WAVE_SIZE_TAG) or properties.get(WAVE_RANGE_TAG) or [SUB_GROUP_SIZE]
         resources = [
-            _resource(group, *fields)
+            _with_channels(container, position, _resource(group, *fields))
             for group, listed in enumerate(lists or ())
-            for fields in listed or ()
+            for position, fields in enumerate(listed or ())
         ]
     except (LookupError, TypeError, ValueError, RecursionError):
         raise Refusal(f"{DAMAGED}: its metadata does not describe a compute shader") from None
     resources.sort(key=lambda each: (each.group != CBV, each.group, each.space, each.register))
     return Shader(name, symbol, (x, y, z), waves[0], resources)
+
+
+def _with_channels(container: bytes, position: int, resource: Resource) -> Resource:
+    if resource.kind != TYPED:
+        return resource
+    channels = count_channels(bitcode_of(container), resource.group, position)
+    return resource._replace(channels=channels)
 
 
 def _metadata(text: str, name: str) -> Any:
