@@ -68,7 +68,7 @@ class Shape(NamedTuple):
 
     @property
     def traits(self) -> int:
-        traits = self.opcode.traits
+        traits = self.opcode.traits | EFFECTS * (not self.results)  # why else would it be there?
         for each in self.attributes:
             if isinstance(each, Memory) and (each.volatile or each.ordering):
                 traits |= EFFECTS
