@@ -12,6 +12,7 @@ from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.module import Module
 from mir.ir.opcode import LETTER_BANKS
+from mir.ir.opcodes.groups import BALLOT, identity_of
 from mir.ir.shapes import Shape
 from mir.ir.types import FLOAT, INT, s1, s16, s32, s64
 from mir.ir.values import Value
@@ -97,6 +98,27 @@ def ballot_as_words(b: "Builder", x: Value) -> Value:
     return b.vector(as_intrinsic(b, "WaveActiveBallot", s32, x))
 
 
+def visit_each_lane(b: "Builder", x: Value) -> Value:
+    """Every lane reads all the others in order, and takes in the active ones that count for it."""
+    _, combiner, scan, cluster = b.shape.attributes
+    own, active = b.subgroup_local_id(s32), b.subgroup_ballot(BALLOT, b.constant(s1, 1))
+
+    def visit(lane: Value, total: Value) -> tuple[Value, list[Value]]:
+        word = b.extract_vector_elt(s32, active, b.lshr(lane, 5))
+        counts = b.trunc(s1, b.lshr(word, b.and_(lane, 31)))
+        if scan != "reduce":
+            counts = b.and_(counts, b.icmp("ule" if scan == "inclusive" else "ult", lane, own))
+        elif cluster:
+            counts = b.and_(counts, b.icmp("ult", b.xor(lane, own), cluster))
+        combined = getattr(b, combiner)(total, b.subgroup_shuffle(x, lane))
+        following = b.add(lane, 1)
+        goes_on = b.icmp("ult", following, b.subgroup_max_size(s32))
+        return goes_on, [following, b.select(counts, combined, total)]
+
+    start = b.constant(x.type, identity_of(combiner, x.type.bits))
+    return b.loop([b.constant(s32, 0), start], visit)[1]
+
+
 def texel_as_words(b: "Builder", *operands: Value) -> list[Value]:
     """Formats have no 64-bit lanes, so each is a pair of unsigned words."""
     shape, place = b.shape, operands[:3]
@@ -142,6 +164,12 @@ def is_special_class(shape: Shape) -> bool:
     return shape.operands[0] in SHORT_FLOATS and shape.attributes[0] in FLOAT_CLASSES
 
 
+def needs_visits(shape: Shape, support: TypeSupport) -> bool:
+    """The shared rules split vectors and widen narrow integers, but not floats or wide integers."""
+    is_widened = shape.opcode is op.G_GROUP_REDUCE and shape.type.bits < support.widest.bits
+    return not shape.type.is_vector and (support.has(shape.type) or not is_widened)
+
+
 def is_word_pair(shape: Shape) -> bool:
     return shape.types in ((s64, s32, s32), (s32, s32, s64))
 
@@ -162,9 +190,9 @@ def legality(has_halves: bool = True, has_packed_dots: bool = True) -> Legality:
     texels.custom_if(lambda shape: s64 in shape.types, texel_as_words)
     texels.legal_if(lambda shape: s1 not in shape.types).custom(refuse_narrow_texel)
     rules.opcodes(op.G_SUBGROUP_BALLOT).custom(ballot_as_words)
-    rules.opcodes(op.G_SUBGROUP_FIRST).legal()
-    rules.opcodes(op.G_SUBGROUP_SHUFFLE, op.G_GROUP_BROADCAST).legal()
-    rules.opcodes(op.G_GROUP_REDUCE, op.G_GROUP_FREDUCE).legal_if(is_one_operation)
+    rules.opcodes(op.G_SUBGROUP_FIRST, op.G_SUBGROUP_SHUFFLE, op.G_GROUP_BROADCAST).legal()
+    reductions = rules.opcodes(op.G_GROUP_REDUCE, op.G_GROUP_FREDUCE).legal_if(is_one_operation)
+    reductions.custom_if(lambda shape: needs_visits(shape, support), visit_each_lane)
     return rules
 
 

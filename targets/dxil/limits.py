@@ -11,7 +11,14 @@ from mir.jit import hot_loop
 from mir.options import spell_option
 from mir.passes.addressing import object_of
 from mir.passes.addressing.objects import WORD
-from targets.dxil.resources import CLASS_LETTERS, Resource, resources_of
+from targets.dxil.resources import (
+    ATOMIC,
+    CLASS_LETTERS,
+    COUNTS,
+    WIDE_ATOMIC,
+    Resource,
+    resources_of,
+)
 
 MOST_THREADS, DEEPEST_GROUP = 1024, 64
 MOST_SHARED_BYTES, MOST_CONSTANT_BYTES, LONGEST_STRIDE = 32 << 10, 64 << 10, 2048
@@ -69,15 +76,24 @@ def _row(resource: Resource) -> tuple[int, int]:
 
 
 def _misfit(resource: Resource) -> str | None:
-    kind, stride = resource.object.kind, resource.object.stride
+    object = resource.object
+    kind, stride = object.kind, object.stride
     if resource.size > MOST_CONSTANT_BYTES:
         return f"has {resource.size} bytes, but a constant buffer at most {MOST_CONSTANT_BYTES}"
     if kind == "structured" and (stride % WORD or not 0 < stride <= LONGEST_STRIDE):
         return f"has records of {stride} bytes, not a multiple of {WORD} up to {LONGEST_STRIDE}"
     if kind == "texels" and resource.texel_lanes > 4:
         return "has texels of more than four words"
-    if resource.object.has_counter and not (kind == "structured" and resource.object.is_writable):
+    for use, bits in ((ATOMIC, 32), (WIDE_ATOMIC, 64)):
+        is_integer = object.element != "float" and (object.lanes, object.bits) == (1, bits)
+        if kind == "texels" and use in resource.uses and not is_integer:
+            return f"must hold single integers of {bits} bits, to take this atomic"
+    if object.has_counter and not (kind == "structured" and object.is_writable):
         return "has no counter: only a writable structured buffer has one"
+    if all(use in resource.uses for use in COUNTS.values()):
+        return "is counted both up and down, but DXIL allows a shader only one direction"
+    if min(object.space, object.binding) < 0:
+        return "has a negative register or space"
     return None
 
 

@@ -28,7 +28,8 @@ UNBOUNDED = 0xFFFFFFFF
 
 # What the code does with a resource, which its declaration must say. It is kept as metadata.
 USES = "gmir.uses"
-COHERENT, READ_TEXELS, WIDE_ATOMIC = "coherent", "read-texels", "wide-atomic"
+COHERENT, READ_TEXELS, ATOMIC, WIDE_ATOMIC = "coherent", "read-texels", "atomic", "wide-atomic"
+COUNTS = {1: "counts-up", -1: "counts-down"}
 ACROSS_GROUPS = ("device", "system")
 SYNCHRONIZING = ("acquire", "release", "acq_rel", "seq_cst")
 
@@ -105,7 +106,9 @@ def _uses(shape: Shape) -> set[str]:
     if opcode in (op.G_TEXEL_LOAD, op.G_OBJECT_MAPPED):
         return {READ_TEXELS} if shape.attributes[0][0] == "texels" else set()
     if opcode in (op.G_OBJECT_ATOMIC, op.G_OBJECT_CMPXCHG):
-        return {WIDE_ATOMIC} if shape.type.bits == 64 else set()
+        return {WIDE_ATOMIC if shape.type.bits == 64 else ATOMIC}
+    if opcode is op.G_OBJECT_COUNT:
+        return {COUNTS[1 if shape.attributes[1] > 0 else -1]}
     is_access = opcode in (op.G_OBJECT_LOAD, op.G_OBJECT_STORE)
     return {COHERENT} if is_access and shape.memory.volatile else set()
 

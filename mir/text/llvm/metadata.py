@@ -17,7 +17,7 @@ MODES = "spirv.ExecutionMode"
 KEPT = (
     *("reqd_work_group_size", "work_group_size_hint", "vec_type_hint", "intel_reqd_sub_group_size"),
     *("spirv.Decorations", "spirv.ParameterDecorations", MODES),
-    *("gmir.object", "gmir.arguments", "gmir.member"),
+    *("gmir.object", "gmir.arguments", "gmir.member", "gmir.uses"),
 )
 _ATTACHMENT = re.compile(rf"!({'|'.join(map(re.escape, KEPT))})\s+!(\d+)")
 

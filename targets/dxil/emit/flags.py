@@ -21,7 +21,7 @@ FEATURES = {
     "64 UAVs": (1 << 15, 1 << 3),
     "wave operations": (1 << 19, 1 << 14),
     "64-bit integers": (1 << 20, 1 << 15),
-    "64-bit atomics on typed resources": (1 << 26, 1 << 22),
+    "64-bit atomics on typed resources": (1 << 27, 1 << 22),
 }
 OF_TYPE = {
     f64: "doubles",

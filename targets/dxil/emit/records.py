@@ -113,6 +113,7 @@ def _update(shape: Shape, declarations: Declarations) -> Record:
 
 
 def _exchange(shape: Shape, declarations: Declarations) -> Record:
+    declarations.type(name_of(shape.type))  # no field names it, but the disassembler looks it up
     manner = _numbers(0, SEQUENTIAL, ACROSS_THREADS, SEQUENTIAL, 0)
     return Record(EXCHANGE, _operands(0, 1, 2) + manner)
 
