@@ -166,6 +166,11 @@ def test_random_control_flow(seed):
     assert list(faults(seed, 10, "vulkan")) == []
 
 
+def test_own_lowerings_are_right():
+    names = "subtract_whole_multiples", "copy_sign_in_high_word"
+    assert gmir("rules", "-t", "vulkan", "--check", *names).text.startswith("2 rules pass")
+
+
 def test_nesting_is_limited():
     assert mir.compile(mir.parse(family_module("nested-ifs", 40)), "vulkan")
     with pytest.raises(mir.CompileError, match="deeper than SPIR-V's 1023 levels"):

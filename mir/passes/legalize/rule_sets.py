@@ -25,6 +25,7 @@ from mir.passes.legalize.registry import (
 from mir.rewrite.rewriter import Rule
 
 Verdict = Action | Literal["legal"] | None
+OWN_KINDS: dict[Rule, Kind] = {}  # for each rule of a target's own, so that the checker finds it
 
 
 def _named_type(shape: Shape, wanted: str) -> tuple[str, Type]:
@@ -94,8 +95,9 @@ class RuleSet:
     def custom_if(self, condition: Condition, rule: Callable[..., Any]) -> Self:
         """Use a rule of the target's own. It may raise a Refusal."""
         kind = Kind()
-        kind(*self.opcodes)(rule)
+        kind(*self.opcodes, when=condition)(rule)
         self.own_rules.append(kind.entries[self.opcodes[0]][0].rule)
+        OWN_KINDS[self.own_rules[-1]] = kind
         return self._step(condition, Action(kind))
 
     def custom(self, rule: Callable[..., Any]) -> Self:

@@ -13,6 +13,7 @@ from mir.passes.legalize.builder import LegalizingBuilder
 from mir.passes.legalize.legality import Legality, Legalizer
 from mir.passes.legalize.parts import EveryType, TypeSupport
 from mir.passes.legalize.registry import Action
+from mir.passes.legalize.rule_sets import OWN_KINDS
 from mir.rewrite.rewriter import Rule
 
 # The target that the rules believe in. Any wider scalar is narrowed, and any other one widened.
@@ -30,7 +31,7 @@ def fitting_action(rule: Rule, shape: Shape) -> Action | None:
     """How the rule could come to be used for this shape, if it can."""
     if shape.opcode not in rule.applies_to:
         return None
-    actions = list(SMALL_TARGET.actions(shape))
+    actions = [Action(OWN_KINDS[rule])] if rule in OWN_KINDS else list(SMALL_TARGET.actions(shape))
     for letter, type in zip(registry.letters_of(shape), shape.types, strict=True):
         if type.element.is_scalar and type.element.bits in (8, 16, 32):
             actions.append(Action(registry.widening, letter, scalar(2 * type.element.bits)))
