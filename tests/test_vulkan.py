@@ -32,7 +32,8 @@ KERNELS = {
     "local": """local int t[16]; t[l] = in[i]; barrier(CLK_LOCAL_MEM_FENCE); out[i] = t[15 - l];""",
     "stored halves": "vstore_half(in[i] / 8.0f, i, (global half *)out);",
     "work-group": """out[i] = work_group_reduce_add(in[i]) + 3 * work_group_broadcast(in[i], 2, 1);
-        out[32 + i] = work_group_scan_exclusive_min(in[i]) ^ work_group_any(in[i] > 45); // Int64""",
+        out[32 + i] = work_group_scan_exclusive_min(in[i]) ^ work_group_any(in[i] > 45);
+        // Int64""",
     "async copy": """local int t[20]; event_t e = async_work_group_strided_copy(t, in, 20, 3, 0);
         wait_group_events(1, &e); out[i] = t[l + 4];""",
     "sub-group": """out[i] = sub_group_scan_inclusive_add(in[i]) + sub_group_broadcast(in[i], 3)
