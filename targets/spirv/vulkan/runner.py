@@ -2,17 +2,14 @@
 
 import re
 from array import array
-from collections.abc import Sequence
 
 import numpy as np
 
 from mir.errors import Refusal, UsageError
-from mir.ir.bits import pack
-from mir.ir.layout import layout_of
 from mir.ir.module import Function
-from mir.passes.addressing.objects import Argument, block_size, place_arguments
 from mir.run import arguments
 from mir.run.launches import Launch
+from mir.run.parameters import buffer_indices, parameter_block
 from targets.spirv.vulkan.driver import Binding, Dispatch, driver
 from targets.spirv.vulkan.features import needs_of
 from targets.spirv.vulkan.reflection import Resource, reflect
@@ -37,9 +34,7 @@ class Vulkan:
     def run(self, binary: bytes, launch: Launch) -> dict[int, np.ndarray]:
         shader, given, grid = reflect(binary), launch.arguments, launch.grid
         kernel = shader.kernels[launch.function.name]
-        placed = place_arguments(launch.function.parameters, layout_of("spirv64"), local_bytes=1)
-        buffers = [index for index, each in enumerate(placed) if each.kind == "buffer"]
-        pushed = _push_constants(placed, given)
+        buffers, pushed = buffer_indices(launch), parameter_block(launch)
         if len(pushed) < kernel.pushed_bytes:
             counts = f"{kernel.pushed_bytes} bytes of scalars, not {len(pushed)}"
             raise UsageError(f"@{launch.function.name} takes {counts}; give one --arg each")
@@ -72,17 +67,6 @@ class Vulkan:
             for index, x in enumerate(given)
             if isinstance(x, np.ndarray)
         }
-
-
-def _push_constants(placed: Sequence[Argument], given: Sequence[arguments.Argument]) -> bytes:
-    block = bytearray(block_size(list(placed)))
-    for place, value in zip(placed, given, strict=True):
-        if isinstance(value, arguments.Typed) and place.kind == "scalar":
-            data, unknown = pack(value.value, value.type.element.bits)
-            value = (data & ~unknown).to_bytes(value.type.bytes, "little")
-        if isinstance(value, bytes):
-            block[place.offset : place.offset + len(value)] = value
-    return bytes(block)
 
 
 def _choose_buffers(resources: list[Resource], buffers: list[int]) -> list[list[int]]:
