@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from mir.analysis.cfg import FlowGraph
 from mir.ir import opcodes as op
 from mir.ir.module import Module
 from mir.ir.opcode import ALLOCATES
 from mir.passes.structurize import structurize
+from mir.passes.structurize.reducible import give_cycles_one_entry
 from mir.pipeline import find_pass, shared_stages
 from mir.rewrite.rewriter import Rule
 from mir.target import Pass, Target
@@ -50,6 +52,13 @@ def combine_words(module: Module) -> None:
     find_pass("dce")(module)
 
 
+def untangle_cycles(module: Module) -> None:
+    """The header that a cycle with several entries gets may be a switch, which is not legal."""
+    before, module.code = module.code, give_cycles_one_entry(FlowGraph(module.code)).graph.code
+    if module.code is not before:
+        legality().run(module)
+
+
 def pipeline(module: Module) -> dict[str, Sequence[Pass]]:
     shared = shared_stages(module, can_call=False)
     tidy = [combine_words] * bool(module.options.optimize)
@@ -57,7 +66,7 @@ def pipeline(module: Module) -> dict[str, Sequence[Pass]]:
     return {
         "prepare": [keep_only_kernels, *shared["prepare"]],
         "combine": shared["combine"],
-        "legalize": [*lower, *tidy, structurize],
+        "legalize": [*lower, *tidy, untangle_cycles, structurize],
         "regbankselect": [select_banks],
         "select": [select],
     }

@@ -8,12 +8,19 @@ import functools
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.module import Module
+from mir.ir.opcode import IS_FUNCTION
 from mir.ir.values import Value
 from mir.ir.views import edit
 
 
 def expand_switches(module: Module) -> None:
-    with edit(module) as bodies:
+    code, names = module.code, set()
+    for inst in code.instructions_where(lambda shape: shape.opcode in (op.FUNCTION, op.G_SWITCH)):
+        if code.has(inst, IS_FUNCTION):
+            name = code.function_name(inst)
+        else:
+            names.add(name)
+    with edit(module, names) as bodies:
         for body in bodies:
             entered_from: dict[tuple[Value, Value], Value] = {}  # by edge
             blocks = body.blocks()

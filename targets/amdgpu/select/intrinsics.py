@@ -164,7 +164,8 @@ def permute_in_rows(
     b: SelectionBuilder, old: Value, x: Value, low: Value, high: Value, fi: Value, bound: Value
 ) -> Value:
     """Two scalar words hold a source for each of 16 lanes."""
-    flags = ["fi"] * immediate(b, fi) + ["bound_ctrl"] * immediate(b, bound)
+    bits = immediate(b, fi) | immediate(b, bound) << 1
+    flags = ["op_sel", bits] if bits else []
     return b.instruction(f"v_{name_of(b.shape)}_b32", b.type, b.on(VGPR, x), low, high, old, *flags)
 
 
