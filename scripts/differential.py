@@ -32,12 +32,12 @@ PATIENCE = 180  # seconds, for one batch
 NO_DRIVER_OPTIMIZER = {"PYOPENCL_BUILD_OPTIONS": "-cl-opt-disable"}
 
 
-def serve(connection: Any, target: str, last: str, environment: dict[str, str]) -> None:
+def serve(connection: Any, settings: dict[str, Any], environment: dict[str, str]) -> None:
     os.environ.update(environment)
     while True:
         recipes = connection.recv()
         try:
-            connection.send(compare.check(recipes, target, last))
+            connection.send(compare.check(recipes, **settings))
         except Exception as error:
             connection.send(f"{type(error).__name__}: {error}")
 
@@ -45,8 +45,8 @@ def serve(connection: Any, target: str, last: str, environment: dict[str, str]) 
 class Worker:
     """Checks in a process of its own, since a wrong kernel can crash or hang the driver."""
 
-    def __init__(self, target: str, last: str, environment: dict[str, str]) -> None:
-        self.settings = target, last, environment
+    def __init__(self, settings: dict[str, Any], environment: dict[str, str]) -> None:
+        self.settings = settings, environment
         self.start()
 
     def start(self) -> None:
@@ -117,11 +117,13 @@ def main() -> int:
     add("-t", "--target", default="spirv64", choices=MODULES)
     add("--stop-after", choices=compare.STEPS, default="device", help="the last step to check")
     add("--batch", type=int, default=16, help="programs in one module")
+    add("--max-registers", type=int, help="for amdgpu: a small budget forces spills")
     add("--max-failures", type=int, default=20)
     add("-o", "--output", type=Path, default=Path("differential-failures"), help="a folder")
     options = parser.parse_args()
-    worker = Worker(options.target, options.stop_after, {})
-    referee = Worker(options.target, options.stop_after, NO_DRIVER_OPTIMIZER)
+    settings = {"target": options.target, "last": options.stop_after}
+    settings["max_registers"] = options.max_registers
+    worker, referee = Worker(settings, {}), Worker(settings, NO_DRIVER_OPTIMIZER)
     tally, began = Counter[str](), time.monotonic()
     seeds = range(options.seed, options.seed + options.count)
     for at in range(0, len(seeds), options.batch):

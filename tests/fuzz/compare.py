@@ -48,30 +48,31 @@ def build(recipes):
     return mir.parse(str(builder.finish()), "random.mir"), programs
 
 
-def check(recipes, target="spirv64", last=STEPS[-1]):
+def check(recipes, target="spirv64", last=STEPS[-1], **options):
     """Takes the STEPS up to `last`. Gives how many of the programs have defined behaviour."""
     module, programs = build(recipes)
     cases = []
     for program in programs:
-        launch = Launch(module.functions[program.name], program.arguments(), GRID)
+        launch = Launch(module.functions[program.name], program.arguments(), GRID, MAX_STEPS)
         try:
             cases.append((program, launch, interpret_after(module, launch, open_choices=True)))
         except mir.Stopped:
             continue
     try:
         for level in LEVELS:
-            _check_level(module, cases, target, level, last)
+            _check_level(module, cases, target, level, last, options)
     except mir.CompileError as error:
         if not any(limit in str(error) for limit in STATED_LIMITS):
             raise
         halves = (recipes[: len(recipes) // 2], recipes[len(recipes) // 2 :])
-        return sum(check(half, target, last) for half in halves) if recipes[1:] else 0
+        return sum(check(half, target, last, **options) for half in halves) if recipes[1:] else 0
     return len(cases)
 
 
-def _check_level(module, cases, target, level, last):
+def _check_level(module, cases, target, level, last, options):
     code = module.code
-    for stage, staged in stages_of(module, target, optimize=level, local_size=GRID.local_size):
+    options = options | {"optimize": level, "local_size": GRID.local_size}
+    for stage, staged in stages_of(module, target, **options):
         for program, launch, expected in cases if staged.code is not code else ():
             _check_stage(staged, program, launch, expected, f"-O{level}, after {stage}")
         if stage == last:
