@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("tier")
 TEXTS = {"reduce.mir": (EXAMPLES / "reduce.mir").read_text(), "sample.ll": LLVM_SAMPLE}
 VARIANTS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
     "byte-order mark": lambda text: "\ufeff" + text,
     "no final newline": str.rstrip,
     "trailing spaces": lambda text: text.replace("\n", " \t\n"),

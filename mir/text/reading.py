@@ -1,5 +1,6 @@
 """From a file or a string to a verified module."""
 
+import io
 import os
 import re
 from pathlib import Path
@@ -66,9 +67,9 @@ def _check_size(path: str, size: int) -> None:
 
 
 def _as_utf8(path: str, data: bytes) -> Source:
-    if not data.isascii():
+    if not data.isascii() or b"\r" in data:
         try:
-            data = data.decode("utf-8-sig").encode()
+            data = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read().encode()
         except UnicodeDecodeError as problem:
             source = Source(path, problem.object)
             raise source.error_at(problem.start, "this is not UTF-8 text", ADVICE) from None
