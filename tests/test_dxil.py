@@ -9,9 +9,10 @@ import pytest
 from harness import EXAMPLES, FIXTURES, assert_resumes, gmir
 
 import mir
+from targets.dxil.bitcode import read_records
 from targets.dxil.container import parts_of
 from targets.dxil.disassembler import disassemble
-from targets.dxil.emit.bitstream import Bitstream, read_records
+from targets.dxil.emit.bitstream import Bitstream
 from targets.dxil.validate import validate
 
 MODELS = [f"6.{minor}" for minor in range(9)]
@@ -98,7 +99,7 @@ def test_extreme_constants_survive():
         ("%x:int(s32) = dx.ThreadId i32", "type mismatch"),
         ("%x:int(s32) = dx.ThreadId i32, 0, 1", "type mismatch"),
         ("%x:int(s16) = dx.IMax i16, 1, 2", "needs shader model 6.2"),
-        ("%x:int(s8) = add i8 1, i8 2", "no values of type i8"),
+        ("%x:int(s8) = add i8 1, i8 2", "no values of type s8"),
         ("%x:bool(s1) = icmp oeq, i32 1, i32 2", "icmp needs one of"),
     ],
 )

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from mir.ir.values import bits_to_float, float_to_bits
 from mir.text.llvm.printer import spell_name, spell_string
 from targets.dxil import emit
+from targets.dxil.bitcode import read_records
 from targets.dxil.container import bitcode_of, parts_of
 from targets.dxil.emit import body, metadata, records
 from targets.dxil.emit import declarations as declared
-from targets.dxil.emit.bitstream import read_records
 from targets.dxil.emit.flags import FEATURES
 from targets.dxil.instructions import ARITHMETIC, CASTS
 from targets.dxil.operations import OPERATIONS

@@ -4,7 +4,6 @@ Abbreviations are optional, and none are used. Records wait in a column until a 
 """
 
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -100,36 +99,3 @@ def _pack_records(stream: Bitstream) -> None:
                 left -= 1
             at += 1
     truncate(waiting, 0)
-
-
-def read_records(bitcode: bytes) -> dict[int, list[tuple[int, list[int]]]]:
-    """What a `Bitstream` wrote: for each kind of block, its records' codes and fields."""
-    found: dict[int, list[tuple[int, list[int]]]] = defaultdict(list)
-    open_blocks: list[int] = []
-    position = 32  # past the magic number
-
-    def take(width: int) -> int:
-        nonlocal position
-        start, shift = divmod(position, 8)
-        position += width
-        return int.from_bytes(bitcode[start : start + 2], "little") >> shift & (1 << width) - 1
-
-    def take_number() -> int:
-        number = shift = 0
-        while (chunk := take(DIGIT_BITS + 1)) & MORE:
-            number, shift = number | (chunk & DIGIT_MASK) << shift, shift + DIGIT_BITS
-        return number | chunk << shift
-
-    while position < 8 * len(bitcode):
-        entry = take(ENTRY_BITS)
-        if entry == RECORD:
-            code = take_number()
-            found[open_blocks[-1]].append((code, [take_number() for _ in range(take_number())]))
-            continue
-        if entry == ENTER_BLOCK:
-            open_blocks.append(take(8))
-            position += 4 + 32  # the width of its entries, and its length
-        else:
-            open_blocks.pop()
-        position += -position % 32
-    return found

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from mir.ir.module import Module
 from mir.ir.shapes import Shape
 from mir.ir.types import f16, f64, i16, i64
+from mir.passes.addressing.objects import ARGUMENTS
 from targets.dxil.instructions import called_by
-from targets.dxil.models import model_of, require
+from targets.dxil.models import Model, model_of, require
 from targets.dxil.operations import NATIVE_HALVES, OPERATIONS
 from targets.dxil.resources import READ_TEXELS, UAV, WIDE_ATOMIC, Resource
 
@@ -22,6 +23,7 @@ FEATURES = {
     "wave operations": (1 << 19, 1 << 14),
     "64-bit integers": (1 << 20, 1 << 15),
     "64-bit atomics on typed resources": (1 << 27, 1 << 22),
+    "resources that do not alias": (1 << 33, 0),
 }
 OF_TYPE = {
     f64: "doubles",
@@ -30,6 +32,7 @@ OF_TYPE = {
 }
 DOUBLE_EXTENSIONS = ("fdiv", "uitofp", "sitofp", "fptoui", "fptosi", "dx.Fma")
 FEW_UAVS = 8
+ALIASING_FLAG: Model = (6, 7)
 
 
 def features_of(module: Module, resources: Sequence[Resource]) -> set[str]:
@@ -40,7 +43,14 @@ def features_of(module: Module, resources: Sequence[Resource]) -> set[str]:
     lengths = [each.object.slots for each in resources if each.register_class == UAV]
     if sum(length or FEW_UAVS + 1 for length in lengths) > FEW_UAVS:
         found.add("64 UAVs")
+    # HLSL promises this of its resources. A kernel's pointer parameters do not.
+    if lengths and model_of(module) >= ALIASING_FLAG and not _takes_arguments(module):
+        found.add("resources that do not alias")
     return found
+
+
+def _takes_arguments(module: Module) -> bool:
+    return any(each.metadata.get(ARGUMENTS) for each in module.functions.values())
 
 
 def shader_flags(features: set[str]) -> int:
