@@ -107,6 +107,7 @@ def type_named(name: str) -> Type:
     return SCALARS.get(name) or handle(name)
 
 
+@functools.lru_cache(maxsize=64)
 def name_of(type: Type) -> str:
     if type.is_handle:
         return str(type.detail)

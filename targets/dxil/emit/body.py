@@ -81,21 +81,21 @@ class Body(Table):
         self.last_operand[number] = LAST_OPERANDS.get(shape.opcode.name, PLAIN)
 
     @cold
-    def declare(self, inst: int, at: int, role: int) -> int:
+    def declare(self, inst: int, value: int, type: int, role: int) -> int:
         """An undefined operand becomes zero, since DXIL allows it almost nowhere."""
         code, declarations = self.code, self.declarations
-        constant = code.constants[-code.values[at]]
+        constant = code.constants[-value]
         try:
             if constant.type is SYMBOL:
                 variable = declarations.variable(constant.symbol)
-                self.array_types[-code.values[at]] = declarations.type_of(variable)
+                self.array_types[-value] = declarations.type_of(variable)
                 return variable
             bits = constant.data if isinstance(constant.data, int) else 0
             if role == DIVISOR:
                 bits = bits or 1
             elif role == INDEX:
                 bits %= self.module.globals[code.function_name(inst)].type.count
-            return declarations.number(name_of(code.context.types[code.type_at(inst, at)]), bits)
+            return declarations.number(name_of(code.context.types[type]), bits)
         except Refusal as refusal:
             raise self.module.source.refuse(code.origin[inst], refusal) from None
 
@@ -106,9 +106,10 @@ class Body(Table):
             if code.values[at] > 0 or role == UNWRITTEN:
                 continue
             constants.add(code.operand(inst, 0) if role == INDEX else role)
-            key = constants.pair_key(code.values[at], code.type_at(inst, at))
+            type = code.type_at(inst, at)
+            key = constants.pair_key(code.values[at], type)
             if not constants.values[key]:
-                constants.values[key] = self.declare(inst, at, role)
+                constants.values[key] = self.declare(inst, code.values[at], type, role)
             self.declared[at] = constants.values[key]
 
     def count_edges(self, inst: int, label: int) -> None:

@@ -73,19 +73,24 @@ class Declarations:
         self.attribute_lists = Registry[tuple[str, ...]]()
         self._type_numbers: dict[DxilType, int] = {}
         self._type_records: list[tuple[int, list[int]]] = []
+        self._type_count = 0
         self._variables: dict[str, int] = {}
 
     def type(self, type: DxilType) -> int:
+        if type not in self._type_numbers:
+            self._type_numbers[type] = self._add_type(type)
+        return self._type_numbers[type]
+
+    def _add_type(self, type: DxilType) -> int:
         if isinstance(type, str):
             return self.type(TYPES.get(type) or _struct(type))
-        if type not in self._type_numbers:
-            code, fields = type[0], [x if isinstance(x, int) else self.type(x) for x in type[1:]]
-            if isinstance(code, str):
-                self._type_records.append((STRUCT_NAME, list(code.encode())))
-                code = NAMED_STRUCT
-            self._type_records.append((code, fields))
-            self._type_numbers[type] = len(self._type_numbers)
-        return self._type_numbers[type]
+        code, fields = type[0], [x if isinstance(x, int) else self.type(x) for x in type[1:]]
+        if isinstance(code, str):
+            self._type_records.append((STRUCT_NAME, list(code.encode())))
+            code = NAMED_STRUCT
+        self._type_records.append((code, fields))
+        self._type_count += 1
+        return self._type_count - 1
 
     def attributes(self, *names: str) -> int:
         """Each is a word of LLVM's, or `key=value`. No attributes are list 0."""
@@ -169,7 +174,7 @@ class Declarations:
 
     def write_types(self, stream: Bitstream) -> None:
         with stream.block(TYPE_BLOCK):
-            stream.record(TYPE_COUNT, [len(self._type_numbers)])
+            stream.record(TYPE_COUNT, [self._type_count])
             for record in self._type_records:
                 stream.record(*record)
 
