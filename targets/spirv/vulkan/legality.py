@@ -53,6 +53,12 @@ def copy_sign_in_high_word(b: "Builder", x: Value, y: Value) -> Value:
     return join_by_bitcast(b, low, b.fcopysign(high, sign))
 
 
+def clear_sign_in_high_word(b: "Builder", x: Value) -> Value:
+    """A double's sign is the top bit of its high word."""
+    low, high = split_by_bitcast(b, x)
+    return join_by_bitcast(b, low, b.fabs(high))
+
+
 def no_global_offset(b: "Builder", dimension: Value) -> Value:
     """A dispatch starts at zero."""
     return b.constant(b.shape.type, 0)
@@ -83,6 +89,11 @@ def is_approximated(shape: Shape) -> bool:
 def may_round_twice(shape: Shape) -> bool:
     """GLSL's Fma need not be fused."""
     return not MAY_ROUND_TWICE.isdisjoint(shape.flags)
+
+
+def may_keep_minus_zero(shape: Shape) -> bool:
+    """Mesa drops an FAbs whose operand is not below zero, and -0 is not."""
+    return "nsz" in shape.flags
 
 
 def rounds_once(shape: Shape) -> bool:
@@ -118,6 +129,8 @@ def legality(has_halves: bool) -> Legality:
         has_types(s64, s64, s64), copy_sign_in_high_word
     )
     signs.scalarize()
+    magnitudes = rules.opcodes(op.G_FABS).legal_if(may_keep_minus_zero)
+    magnitudes.custom_if(has_types(s64, s64), clear_sign_in_high_word).scalarize()
 
     rules.opcodes(op.G_FREM)  # never legal: OpFRem is as rough as x - y * trunc(x / y)
     rules.opcodes(op.G_FMA).legal_if(may_round_twice)
