@@ -311,10 +311,11 @@ def _on_unknown(shape: Shape, defined: Evaluator) -> Evaluator:
         pairs = list(map(halves, operands, widths, floats))
         is_exhaustive = sum([unknown.bit_count() for _, unknown in pairs]) <= FEW_BITS
         trials: list[Iterable[int]] = []
-        for (known, unknown), bits in zip(pairs, widths, strict=True):
+        for (known, unknown), bits, is_float in zip(pairs, widths, floats, strict=True):
             guesses = _subsets(unknown) if is_exhaustive else [0, -1]
             if not (is_exhaustive or needs_few_trials):  # signed extremes, and equal operands
                 guesses += [1 << bits - 1, ones(bits - 1), *[other for other, _ in pairs]]
+                guesses += [float_to_bits(math.inf, bits)] if is_float else []
             trials.append({known | guess & unknown for guess in guesses})
         outcomes = list(itertools.starmap(defined, itertools.product(*trials)))
         results = list(map(_either, zip(*outcomes, strict=True) if several else [outcomes]))

@@ -67,6 +67,8 @@ class Machine:
         self.layout, self.open_choices = module.layout, open_choices
         self.garbage = garbage
         self.memory = AddressSpace(checks_alignment)
+        # Legal code copies bytes in words, and a machine's load spreads no poison between them.
+        self.memory.keeps_poison = module.stage in ("read", "prepare", "combine")
         self.item = WorkItem(Grid(), (0,), (0,))
         self.storage: Any = None  # the objects of a module that has no pointers
         self.printed: list[str] = []

@@ -41,12 +41,12 @@ class Object:
         end = offset + len(data)
         self.data[offset:end], self.unknown[offset:end] = data, unknown
 
-    def load(self, offset: int, type: Type) -> Held:
+    def load(self, offset: int, type: Type, keeps_poison: bool = True) -> Held:
         end = offset + type.bytes
         data = int.from_bytes(self.data[offset:end], "little")
         unknown = int.from_bytes(self.unknown[offset:end], "little")
         if unknown or type.is_vector or type.bits % 8:
-            return unpack(type, data, unknown)
+            return unpack(type, data if keeps_poison else data & ~unknown, unknown)
         return data
 
     def store(self, offset: int, type: Type, value: Held) -> None:
@@ -76,6 +76,7 @@ def defined(lane: Lane, what: str) -> int:
 class AddressSpace:
     def __init__(self, checks_alignment: bool) -> None:
         self.checks_alignment = checks_alignment
+        self.keeps_poison = True
         self._bases: list[int] = []
         self._objects: list[Object] = []
 
@@ -138,7 +139,7 @@ class AddressSpace:
 
     def load(self, pointer: Lane, type: Type, align: int = 1) -> Held:
         found, offset = self.locate(pointer, type.bytes, align, "load")
-        return found.load(offset, type)
+        return found.load(offset, type, self.keeps_poison)
 
     def store(self, pointer: Lane, type: Type, value: Held, align: int = 1) -> None:
         found, offset = self.locate(pointer, type.bytes, align, "store")
