@@ -256,6 +256,21 @@ def test_the_largest_group_meets_at_a_newer_barrier():
     assert run(source, "u32[1024]", model="6.8") == [list(reversed(range(1024)))]
 
 
+@pytest.mark.parametrize("flags", [["-O3"], ["-Od", "-Zi", "-Qembed_debug"]])
+def test_structs_tables_switches_and_calls(flags):
+    declared = """struct S { float3 a; uint b[2]; }; groupshared S g[4][2]; RWBuffer<uint> b;
+        static const uint table[2][2] = {1, 2, 3, 4};
+        [noinline] uint triple(uint x) { return x * 3; }"""
+    body = """g[i][1].b[i % 2] = table[i % 2][i / 2]; g[i][0].a = i;
+        GroupMemoryBarrierWithGroupSync();
+        switch (i) {
+            case 0: b[i] = g[3][1].b[1]; break;
+            case 1: b[i] = g[3 - i][0].a.y; break;
+            default: b[i] = triple(i);
+        }"""
+    assert run(shader(declared, body, "4, 1, 1"), "u32[4]", flags=flags) == [[4, 2, 6, 9]]
+
+
 VALUES = [5, -3, 8, 1, 7, 6, -2, 4, 9, 3, 3, 2]  # a wave and a half
 
 

@@ -58,7 +58,7 @@ define {type} @gmir.{name}.{type}({type} %x, {type} %y) {{
 }}
 """
 
-_FAST_MATH = re.compile(r"(= (?:tail )?\w+)(?: (?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc))+")
+_FAST_MATH = re.compile(r"(= (?:tail )?\w+)( (fast|nnan|ninf|nsz|arcp|contract|afn|reassoc)\b)+")
 _BODY = re.compile(r"^(define .*\{)\n((?:.*\n)*?)\}$", re.MULTILINE)
 _DECLARATION = re.compile(rf"^declare (?:\w+ )*?(\S+) @({NAME})\((.*)\).*$", re.MULTILINE)
 _VARIABLE = re.compile(

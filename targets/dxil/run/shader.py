@@ -102,10 +102,10 @@ def reflect(container: bytes) -> Shader:
             for group, listed in enumerate(lists or ())
             for position, fields in enumerate(listed or ())
         ]
+        resources.sort(key=lambda each: (each.group != CBV, each.group, each.space, each.register))
+        return Shader(str(name), str(symbol), (x, y, z), max(waves[0], 1), resources)
     except (LookupError, TypeError, ValueError, RecursionError):
         raise Refusal(f"{DAMAGED}: its metadata does not describe a compute shader") from None
-    resources.sort(key=lambda each: (each.group != CBV, each.group, each.space, each.register))
-    return Shader(name, symbol, (x, y, z), waves[0], resources)
 
 
 def _with_channels(container: bytes, position: int, resource: Resource) -> Resource:
@@ -135,13 +135,13 @@ def _tagged(items: list[Any] | None) -> dict[int, Any]:
 
 
 def _resource(group: int, id: int, _: Any, name: str, *fields: Any) -> Resource:
-    space, register, slots, kind, *rest = fields
-    place = name or "", group, id, space & 0xFFFFFFFF, register & 0xFFFFFFFF, slots
+    space, register, slots, kind = map(int, fields[:4])
+    place = str(name or ""), group, int(id), space & 0xFFFFFFFF, register & 0xFFFFFFFF, slots
     if group == CBV:
         return Resource(*place, CONSTANTS, size=kind)
     if group == SAMPLER or kind not in (TYPED, RAW, STRUCTURED):
         what = Resource(*place, kind)
         raise Refusal(f"{what} is not a buffer, and gmir binds no textures or samplers")
-    tags, has_counter = _tagged(rest[-1]), group == UAV and bool(rest[1])
-    stride = tags[STRIDE_TAG] if kind == STRUCTURED else 0
-    return Resource(*place, kind, stride, tags.get(COMPONENT_TAG, 0), has_counter)
+    tags, has_counter = _tagged(fields[-1]), group == UAV and bool(fields[5])
+    stride = int(tags[STRIDE_TAG]) if kind == STRUCTURED else 0
+    return Resource(*place, kind, stride, int(tags.get(COMPONENT_TAG, 0)), has_counter)
