@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mir.errors import CompileError, Diagnostic, UsageError
+    from mir.explain.page import explore
     from mir.ir import opcodes, types
     from mir.ir.module import Module
     from mir.ir.module_builder import ModuleBuilder as Builder
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Builder", "CompileError", "Diagnostic", "Interpreter", "Module", "Stopped", "UsageError",
-    "compile", "edit", "launch", "opcodes", "parse", "read", "transform", "types",
+    "compile", "edit", "explore", "launch", "opcodes", "parse", "read", "transform", "types",
 ]  # fmt: skip
 __version__ = "0.1.0"
 
@@ -33,6 +34,7 @@ _HOMES = {
     "launch": "mir.run.running",
     "Builder": "mir.ir.module_builder",
     "Module": "mir.ir.module",
+    "explore": "mir.explain.page",
     "edit": "mir.ir.views",
 }
 

@@ -3,7 +3,7 @@
 import functools
 import importlib
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
@@ -29,6 +29,15 @@ MODULES = {
 DEFAULT_TARGET = "spirv64"
 
 
+class Line(NamedTuple):
+    """One line of a binary's listing."""
+
+    text: str
+    words: str = ""  # its encoding, in hexadecimal
+    inst: int | None = None  # the selected instruction that it comes from
+    citation: str = ""  # what the validator's complaint about it would contain
+
+
 @attrs.define(eq=False)
 class Target:
     name: str
@@ -46,6 +55,7 @@ class Target:
     device: "Callable[[], Device]"  # what runs its binaries
     # What a host must know to launch a selected module's binary, where the binary does not say.
     describe: "Callable[[Module, bytes], dict[str, Any]] | None" = None
+    listing: "Callable[[Module, bytes], list[Line]] | None" = None  # for `explain` and `explore`
 
 
 @functools.cache

@@ -17,6 +17,8 @@ COMMANDS = {
     "compile": "compile GMIR fixtures, LLVM IR or bitcode",
     "opt": "print MIR after a stage or some passes",
     "run": "run a kernel or a function, in the interpreter or on a device",
+    "explain": "tell what becomes of one line, and by which rules",
+    "explore": "write a web page that shows every stage and rewrite",
     "rules": "list the rules, or check them against the interpreter",
     "warm": "compile the hot loops to machine code, for large inputs",
 }

@@ -2,6 +2,8 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +11,16 @@ from mir import limits
 from mir.errors import UsageError
 from mir.files import write_atomically
 from mir.ir.module import Module
+from mir.observing import observed
 from mir.options import Options
 from mir.target import MODULES, find_target
 from mir.text.reading import parse, read
 
 
-def add_compile_options(parser: argparse.ArgumentParser) -> None:
+def add_compile_options(parser: argparse.ArgumentParser, several_targets: bool = False) -> None:
     add = parser.add_argument
-    add("-t", "--target", help=f"{', '.join(MODULES)}; the default follows the module's triple")
+    targets = f"{', '.join(MODULES)}; the default follows the module's triple"
+    add("-t", "--target", action="append" if several_targets else "store", help=targets)
     add("-O", dest="optimize", choices=("0", "1"), help="-O0 does only what the target needs")
     add("--entry", metavar="NAME", help="keep only this function, as a kernel, and what it uses")
     add("--local-size", metavar="X[,Y[,Z]]", help="fix the work-group size")
@@ -44,6 +48,33 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="do without a rule",
     )
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    for flag, what in {
+        "--print-after-all": "the MIR after each pass that changes it",
+        "--time-passes": "how long each pass takes",
+        "--stats": "how many instructions each pass leaves, and how often each rule fires",
+    }.items():
+        parser.add_argument(flag, action="store_true", help=f"print {what}")
+
+
+@contextmanager
+def reporting(name: str, arguments: argparse.Namespace) -> Iterator[Module]:
+    """Read an input, and report what the options ask about the passes that run on it inside."""
+    wanted = arguments.print_after_all, arguments.time_passes, arguments.stats
+    if not any(wanted):
+        yield read_input(name, arguments)
+        return
+    from mir.explain.reports import Reports
+
+    reports = Reports(*wanted)
+    module = read_input(name, arguments)
+    reports.finished("read", module)
+    with observed(module, reports):
+        yield module
+    reports.finished("emit")
+    sys.stderr.write(reports.summary(module.source.path))
 
 
 def prepare_rules(arguments: argparse.Namespace) -> tuple[str, ...]:

@@ -10,9 +10,10 @@ from pathlib import Path
 from mir.cli import BUG, OK, describe
 from mir.cli.common import (
     add_compile_options,
+    add_report_options,
     compile_options,
-    read_input,
     refuse_overwriting,
+    reporting,
     write_output,
 )
 from mir.cli.workers import map_in_processes
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--describe", action="store_true", help="also write a .json file for a Vulkan host")
     add("-j", "--jobs", type=int, default=1, metavar="N", help="compile N files at a time")
     add_compile_options(parser)
+    add_report_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -81,14 +83,12 @@ def _compile_one(arguments: argparse.Namespace, batch_size: int, name: str) -> t
     """Returns the exit status and the message."""
     tier.expect(batch_size - tier.bytes_read)
     try:
-        module = read_input(name, arguments)
-        module = transform(module, stop_after=STAGES[-1], **compile_options(arguments))
-        data, target = compile(module), target_of(module)
+        options = compile_options(arguments)
+        with reporting(name, arguments) as original:
+            module = transform(original, stop_after=STAGES[-1], **options)
+            data, target = compile(module), target_of(module)
         if arguments.validate and (complaint := target.validate(data)):
-            return (
-                BUG,
-                f"{name}: internal error: invalid output, which is a bug in gmir\n{complaint}",
-            )
+            return BUG, _describe_invalid(original, complaint, arguments)
         output = _output_for(
             name, target.assembly_suffix if arguments.assembly else target.suffix, arguments
         )
@@ -102,6 +102,16 @@ def _compile_one(arguments: argparse.Namespace, batch_size: int, name: str) -> t
         status, message = describe(error)
         return status, message.replace("gmir", name, 1) if status == BUG else message
     return OK, ""
+
+
+def _describe_invalid(module: Module, complaint: str, arguments: argparse.Namespace) -> str:
+    from mir.explain.story import blame
+    from mir.explain.trace import trace
+
+    culprit = "gmir or in a loaded rule" if arguments.load else "gmir"
+    heading = f"{module.source.path}: internal error: invalid output, which is a bug in {culprit}"
+    origin = blame(trace(module, **compile_options(arguments)), complaint)
+    return "\n".join(filter(None, (heading, complaint, origin)))
 
 
 def _write_description(module: Module, binary: bytes, output: str, name: str) -> None:

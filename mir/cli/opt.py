@@ -5,9 +5,10 @@ import argparse
 from mir.cli import OK
 from mir.cli.common import (
     add_compile_options,
+    add_report_options,
     compile_options,
-    read_input,
     refuse_overwriting,
+    reporting,
     write_output,
 )
 from mir.options import STAGES
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--stop-after", choices=STAGES, default="read", metavar="STAGE", help=", ".join(STAGES)
     )
     add_compile_options(parser)
+    add_report_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -31,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     for name in passes:
         find_pass(name)
     refuse_overwriting(arguments.output, arguments.input)
-    module = read_input(arguments.input, arguments)
-    module = transform(module, passes=passes, stop_after=arguments.stop_after, **options)
-    write_output(arguments.output, str(module).encode())
+    with reporting(arguments.input, arguments) as module:
+        text = str(transform(module, passes=passes, stop_after=arguments.stop_after, **options))
+    write_output(arguments.output, text.encode())
     return OK

@@ -5,7 +5,9 @@ import contextlib
 import io
 import re
 import sys
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,11 +21,12 @@ from mir.cli.common import (
 )
 from mir.errors import Refusal, Source, UsageError
 from mir.ir.bits import lanes_of, split
+from mir.ir.module import Module
 from mir.ir.types import FLOAT
 from mir.run.arguments import Typed
 from mir.run.interpreter import MAX_STEPS
 from mir.run.launches import Outcome
-from mir.run.running import INTERPRETER, launch, launch_binary
+from mir.run.running import INTERPRETER, launch, launch_binary, plan
 from mir.target import MODULES, find_target
 
 ARGUMENT_HELP = """one for each parameter: a number (7, f32=2.5, or 1,2,3,4 for a vector), a buffer
@@ -44,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the limit for each work-group, in the interpreter and the emulator",
     )
+    add("--check-stages", action="store_true", help="name the rewrite that changes the result")
     add_compile_options(parser)
     # So that `--arg -1e9`, `--arg -inf` and `--arg -1,2` are values, not options.
     parser._negative_number_matcher = re.compile(r"-([\d.]|inf|nan)")
@@ -92,9 +96,13 @@ def _outcome(arguments: argparse.Namespace) -> Outcome:
     if not owners:
         arguments.target = on if on in MODULES else arguments.target
         module = read_input(arguments.input, arguments)
+        if arguments.check_stages:
+            _check_stages(module, arguments, options)
         return launch(
             module, *arguments.arg, on=on or INTERPRETER, max_steps=arguments.max_steps, **options
         )
+    if arguments.check_stages:
+        raise UsageError("--check-stages needs a module, not a compiled binary")
     if on not in (None, *owners):
         raise UsageError(f"a {path.suffix} file runs with --on {owners[0]}, not --on {on}")
     binary, chosen = (
@@ -104,6 +112,15 @@ def _outcome(arguments: argparse.Namespace) -> Outcome:
     entry, whole, local = map(options.get, chosen)
     on = on or _owner_of(binary, owners)
     return launch_binary(binary, on, arguments.arg, entry, whole, local, arguments.max_steps)
+
+
+def _check_stages(module: Module, arguments: argparse.Namespace, options: dict[str, Any]) -> None:
+    from mir.explain.stage_check import check_stages
+
+    options = dict(options, target=arguments.target, max_steps=arguments.max_steps)
+    launched = map(options.pop, ("entry", "global_size", "local_size"))
+    planned, report = plan(module, arguments.arg, *launched), partial(print, file=sys.stderr)
+    check_stages(module, planned, report, arguments.on in MODULES, **options)
 
 
 def _owner_of(binary: Source, owners: list[str]) -> str:

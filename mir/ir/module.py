@@ -105,6 +105,12 @@ class Module:
         with self.context.lock:
             return print_module(self)
 
+    def _repr_html_(self) -> str:
+        """For Jupyter."""
+        from mir.explain.notebook import as_html
+
+        return as_html(self)
+
     def __repr__(self) -> str:
         counts = f"{len(self.functions)} functions, {self.code.length()} instructions"
         return f"<Module {self.source.path}: {counts}, after {self.stage}>"

@@ -102,4 +102,7 @@ class _Selection(Rewriter):
                     return as_values(b.follow(rule, operands, self.selector.candidates))
         if shape.opcode in op.INTRINSICS:
             raise Refusal(f"this target has no built-in @{shape.attributes[0]}")
-        raise Refusal(f"cannot select {shape}: this target has no rule for it")
+        from mir.explain.misses import advice_on_failure
+
+        advice = advice_on_failure(self.selector.candidates, shape, self.disabled, b.rule_uses)
+        raise Refusal(f"cannot select {shape}: this target has no rule for it", advice)

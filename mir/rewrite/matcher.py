@@ -128,7 +128,7 @@ class MatchTable(Table):
 
     def run(self, module: Module) -> int:
         """Returns how many times a rule fired."""
-        sweep = _Sweep(self, module)
+        sweep = Sweep(self, module)
         _combine_all(sweep)
         if sweep.fired:
             sweep.out.registers = sweep.stamper.out.registers
@@ -136,7 +136,7 @@ class MatchTable(Table):
         return sweep.fired
 
 
-class _Sweep(Table):
+class Sweep(Table):
     table: MatchTable
     code: Code
     out: Code
@@ -397,7 +397,7 @@ class _Sweep(Table):
 
 
 @hot_loop
-def _combine_all(sweep: _Sweep) -> None:
+def _combine_all(sweep: Sweep) -> None:
     code, out, waiting, built = sweep.code, sweep.out, sweep.waiting, sweep.stamper.out
     sweep.leftovers.count(code)
     for inst in range(code.length()):

@@ -102,20 +102,24 @@ class FunctionPrinter:
         return self.name(value)
 
     def instruction(self, inst: Instruction) -> Iterator[str]:
-        opcode, shape = inst.opcode, inst.shape
+        opcode = inst.opcode
         if opcode is op.BLOCK:
             yield from ("", f"  {self.labels[inst.result]}:")
         elif opcode is op.G_BRCOND:
             condition, then, otherwise = map(self.operand, inst.operands)
             yield from (f"    G_BRCOND {condition}, {then}", f"    G_BR {otherwise}")
         else:
-            results = ", ".join(map(self.definition, inst.results))
-            words = [results, "="] if results else []
-            words += [flag for flag in FLAGS if flag in shape.flags]
-            words += opcode.name, ", ".join(self.items(inst))
-            if memory := [each for each in shape.attributes if isinstance(each, Memory)]:
-                words += "::", ", ".join(_spell_memory(shape, *each) for each in enumerate(memory))
-            yield "    " + " ".join(words).rstrip()
+            yield f"    {self.spell(inst)}"
+
+    def spell(self, inst: Instruction) -> str:
+        opcode, shape = inst.opcode, inst.shape
+        results = ", ".join(map(self.definition, inst.results))
+        words = [results, "="] if results else []
+        words += [flag for flag in FLAGS if flag in shape.flags]
+        words += opcode.name, ", ".join(self.items(inst))
+        if memory := [each for each in shape.attributes if isinstance(each, Memory)]:
+            words += "::", ", ".join(_spell_memory(shape, *each) for each in enumerate(memory))
+        return " ".join(words).rstrip()
 
     def items(self, inst: Instruction) -> list[str]:
         opcode, attributes = inst.opcode, inst.shape.attributes

@@ -10,7 +10,7 @@ from mir.passes.structurize import make_reducible
 from mir.passes.traps import return_at_traps
 from mir.passes.work_groups import lower_work_group_functions
 from mir.pipeline import find_pass, shared_stages
-from mir.target import Pass, Target
+from mir.target import Line, Pass, Target
 from targets.dxil.banks import bank_selector
 from targets.dxil.emit import emit
 from targets.dxil.instructions import dxil_opcode
@@ -58,6 +58,12 @@ def _disassemble(binary: bytes) -> str:
     return disassemble(binary)
 
 
+def _listing(module: Module, binary: bytes) -> list[Line]:
+    from targets.dxil.listing import listing
+
+    return listing(module, binary)
+
+
 def _validate(binary: bytes) -> str | None:
     from targets.dxil.validate import validate
 
@@ -83,6 +89,7 @@ TARGETS = {
         opcode=dxil_opcode,
         emit=emit,
         disassemble=_disassemble,
+        listing=_listing,
         validate=_validate,
         device=_device,
     )

@@ -8,7 +8,7 @@ from mir.ir.module import Module
 from mir.passes.traps import return_at_traps
 from mir.pipeline import shared_stages
 from mir.rewrite.rewriter import Rule
-from mir.target import Pass, Target
+from mir.target import Line, Pass, Target
 from targets.spirv.banks import bank_selector
 from targets.spirv.emit import emit
 from targets.spirv.legality import legality
@@ -31,6 +31,12 @@ def disassemble(binary: bytes) -> str:
     from targets.spirv import disassembler
 
     return disassembler.disassemble(binary)
+
+
+def listing(module: Module, binary: bytes) -> list[Line]:
+    from targets.spirv.listing import listing
+
+    return listing(module, binary)
 
 
 def validate(binary: bytes, environment: str = "") -> str | None:
@@ -64,6 +70,7 @@ def _target(pointer_bits: int) -> Target:
         opcode=spirv_opcode,
         emit=lambda module: emit(module, pointer_bits),
         disassemble=disassemble,
+        listing=listing,
         validate=validate,
         device=partial(_device, pointer_bits),
     )

@@ -62,7 +62,10 @@ class LegalizingBuilder(Builder):
                 reason = f"the rule '{rule.name}' is disabled"
         if shape.opcode in op.INTRINSICS:
             raise Refusal(f"this target has no built-in @{shape.attributes[0]} for these types")
-        raise Refusal(f"cannot legalize {shape}: {reason}")
+        from mir.explain.misses import advice_on_failure
+
+        advice = advice_on_failure(self.legality.candidates, shape, self.disabled, self.rule_uses)
+        raise Refusal(f"cannot legalize {shape}: {reason}", advice)
 
     def run_rule(
         self, rule: Rule, action: Action, shape: Shape, operands: Sequence[Value]

@@ -14,7 +14,7 @@ from mir.passes.work_groups import lower_work_group_functions
 from mir.pipeline import find_pass, shared_stages
 from mir.target import Pass, Target
 from targets.spirv.select import spirv_opcode
-from targets.spirv.target import disassemble, validate
+from targets.spirv.target import disassemble, listing, validate
 from targets.spirv.vulkan.banks import bank_selector
 from targets.spirv.vulkan.emit import emit
 from targets.spirv.vulkan.legality import legality, legalize
@@ -75,6 +75,7 @@ TARGETS = {
         opcode=spirv_opcode,
         emit=emit,
         disassemble=disassemble,
+        listing=listing,
         validate=partial(validate, environment="vulkan1.2"),
         device=_device,
         describe=_describe,
