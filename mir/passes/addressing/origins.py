@@ -34,13 +34,14 @@ NULL, BETWEEN_WORDS, DIVERGENT, FROM_HOST, FROM_INTEGER = range(-1, -6, -1)
 
 # How facts pass through an instruction.
 MIXES, STOPS, MOVES, MOVES_BY_WORDS, MOVES_BY_BYTES = range(5)
-LOADS, STORES, UPDATES, STACK, GLOBAL, RARE = range(5, 11)
+LOADS, STORES, UPDATES, STACK, GLOBAL, ENTERS, RARE = range(5, 12)
 ROLES = {
     **dict.fromkeys((op.G_ICMP, op.G_FCMP, op.G_RESOURCE_SIZE, op.G_RESOURCE_MAPPED), STOPS),
     **dict.fromkeys((op.G_LOAD, op.G_ZEXTLOAD, op.G_SEXTLOAD), LOADS),
     **dict.fromkeys((op.G_INTTOPTR, op.G_NON_UNIFORM), RARE),
     **dict.fromkeys((op.G_RESOURCE, op.G_RESOURCE_COUNTER, op.G_RESOURCE_COUNT), RARE),
-    **dict.fromkeys((op.G_RESOURCE_POINTER, op.G_TRY_ADDRSPACE_CAST), RARE),
+    op.G_TRY_ADDRSPACE_CAST: RARE,
+    op.G_RESOURCE_POINTER: ENTERS,
     op.G_PTR_ADD: MOVES,
     op.G_PTRMASK: MOVES_BY_BYTES,
     op.G_STORE: STORES,
@@ -76,6 +77,7 @@ class Origins(Table):
     is_reference: Column  # by type
     unions: Memo
     reads: Memo  # by the address's facts, the type and the version
+    entered: Column  # by a handle's facts: those of a pointer into it, plus one
     stack_objects: Memo
     is_written: Column  # by set
     signature: Column  # by a function's symbol: the list of its parameters' facts
@@ -98,7 +100,7 @@ class Origins(Table):
             zeros(1) for _ in range(4)
         )
         self.unions, self.reads, self.stack_objects = Memo(), Memo(), Memo()
-        self.parameter_facts = Lists()
+        self.parameter_facts, self.entered = Lists(), zeros(1)
         self.sets = Registry[frozenset[int]]()
         self.sets.items[0], self.sets.ids[frozenset()] = frozenset(), 0
         self.between_words = self.set_of([BETWEEN_WORDS])
@@ -284,12 +286,11 @@ class Origins(Table):
         code = self.code
         address = self.facts_of(inst, code.first_operand(inst))
         is_reference = self.is_reference[code.type_at(inst, code.first[inst])]
-        if is_reference:
-            self.learn(code.result(inst), self.read(address, 1))
-            return
+        self.has_conversions |= is_reference
+        self.reads.add(is_reference * (1 + self.is_settled))
         key = self.reads.pair_key(address, self.version)
         if not self.reads.values[key]:
-            self.reads.values[key] = self.read(address, 0) + 1
+            self.reads.values[key] = self.read(address, is_reference) + 1
         self.learn(code.result(inst), self.reads.values[key] - 1)
 
     def store(self, inst: int, address_at: int, value_at: int) -> None:
@@ -321,6 +322,11 @@ class Origins(Table):
             self.load(inst)
             for at in range(first + 1, code.first[inst + 1]):
                 self.store(inst, first, at)
+        elif role == ENTERS:
+            handle = self.facts_of(inst, first)
+            if not get(self.entered, handle):
+                put(self.entered, handle, self.follow_rare(inst) + 1)
+            self.learn(code.result(inst), self.entered[handle] - 1)
         elif role == RARE:
             self.learn(code.result(inst), self.follow_rare(inst))
         elif not self.facts[code.result(inst)]:
