@@ -20,6 +20,9 @@ class Observer:
     def leaving(self, module: "Module") -> None:
         """The innermost pass has ended."""
 
+    def rewriting(self) -> None:
+        """A sweep of templates is about to read the module's code."""
+
     def stamped(self, stamper: "Stamper", template: int, origin: int, base: int, at: int) -> None:
         """A template has been written from `at` on, with its temporaries after register `base`."""
 

@@ -10,6 +10,7 @@ import attrs
 from mir.errors import UsageError, did_you_mean
 
 if TYPE_CHECKING:
+    from mir.analysis.uniformity import Uniformity
     from mir.ir.module import Module
     from mir.ir.opcode import Opcode
     from mir.ir.shapes import Shape
@@ -38,6 +39,15 @@ class Line(NamedTuple):
     citation: str = ""  # what the validator's complaint about it would contain
 
 
+class Placed(NamedTuple):
+    """Where one word of a selected register is kept, and over which instructions."""
+
+    register: int
+    file: str
+    number: int
+    spans: Sequence[tuple[int, int]]
+
+
 @attrs.define(eq=False)
 class Target:
     name: str
@@ -55,7 +65,10 @@ class Target:
     device: "Callable[[], Device]"  # what runs its binaries
     # What a host must know to launch a selected module's binary, where the binary does not say.
     describe: "Callable[[Module, bytes], dict[str, Any]] | None" = None
-    listing: "Callable[[Module, bytes], list[Line]] | None" = None  # for `explain` and `explore`
+    # For `explain` and `explore`.
+    listing: "Callable[[Module, bytes], list[Line]] | None" = None
+    live_ranges: "Callable[[Module], list[Placed]] | None" = None
+    uniformity: "Callable[[Module], Uniformity] | None" = None  # if it knows its intrinsics
 
 
 @functools.cache

@@ -39,8 +39,8 @@ WANTED_CONSTANTS = {
     context.IS_CONSTANT: "a constant",
 }
 FAILURES = {
-    patterns.EQUALS: "{value} is not {argument}",
-    patterns.SAME_AS: "{value} is not {other}",
+    patterns.EQUALS: "it needs {argument} where the {opcode} has {value}",
+    patterns.SAME_AS: "it needs {other} again where the {opcode} has {value}",
     patterns.COVERS: "{value} is not known to have a one wherever {other} may",
     patterns.USED_ONCE: "{value} has other uses",
     patterns.IS_NEARBY: "{value} is defined too far above",
@@ -134,12 +134,17 @@ class _Prober:
         speller, is_float = self.speller, "F" in shape.opcode.operand_letters
         value = speller.operand(speller.view(self.out.operand(inst, check.operand)), is_float)
         if check.kind == patterns.HAS_TRAITS:
-            return f"{value} is not {WANTED_CONSTANTS[check.argument]}"
+            return (
+                f"it needs {WANTED_CONSTANTS[check.argument]} where the {shape.opcode} has {value}"
+            )
         other = None
         if check.kind in (patterns.SAME_AS, patterns.COVERS):
             other = self._operand(check.argument, check.second_argument)
         return FAILURES[check.kind].format(
-            value=value, argument=check.argument, other=other and speller.value(other)
+            value=value,
+            argument=check.argument,
+            other=other and speller.value(other),
+            opcode=shape.opcode,
         )
 
 

@@ -42,19 +42,23 @@ def _pass_run(module: Module, function: Callable[..., Any]) -> PassRun:
 
 
 def _described(stage: str, name: str, function: Callable[..., Any]) -> PassRun:
-    """A module's first line says what its pass does."""
-    text = getattr(sys.modules.get(function.__module__), "__doc__", None) or function.__doc__ or ""
+    """A module's opening says what its pass does, unless it is the list of a target's passes."""
+    home = sys.modules.get(function.__module__)
+    text = (function if hasattr(home, "TARGETS") else home).__doc__ or ""
     return PassRun(stage, name, " ".join(text.partition("\n\n")[0].split()))
 
 
 class PassObserver(Observer):
     """Cuts a compilation into stretches, each of which belongs to the innermost running pass."""
 
+    module: Module
+
     def __init__(self) -> None:
         self.running: list[PassRun] = []
 
     def entering(self, module: Module, function: Callable[..., Any]) -> None:
         self.stretch_ended(module, self.running[-1] if self.running else None, False)
+        self.module = module
         self.running.append(_pass_run(module, function))
 
     def leaving(self, module: Module) -> None:

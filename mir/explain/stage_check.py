@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from mir.errors import CompileError, UsageError
 from mir.explain.spelling import Speller
 from mir.explain.story import describe_rewrite
-from mir.explain.trace import Node, Rewrite, Row, Step, Trace, trace
+from mir.explain.trace import Node, Rewrite, Row, Trace, trace
 from mir.ir.bits import Lane, lanes_of, refines
 from mir.ir.module import Module
 from mir.ir.shapes import FAST_MATH_FLAGS
@@ -64,23 +64,26 @@ class _Check:
         self.trace = trace(module, **options)
 
     def run(self, report: Callable[[str], object]) -> None:
-        steps = self.trace.steps
+        steps, first = self.trace.steps, 1  # the first step that is not known to be right
         for index, step in enumerate(steps[1:], 1):
             if step.run.stage == STAGES[-1]:
                 break
+            if not step.is_runnable:
+                continue
             difference = self._difference(step.module())
-            if difference and difference.is_rounding and _may_round(step):
+            if difference and difference.is_rounding and _may_round(self._rewrites(first, index)):
                 self.expected = self._interpret(step.module(), open_choices=True)
                 report(f"after {step.run}: the same but for rounding: {difference.text}")
             elif difference:
-                raise self._accuse(index, difference)
+                raise self._accuse(first, index, difference)
             else:
                 report(f"after {step.run}: the same")
+            first = index + 1
         if self.trace.error:
             raise self.trace.error
         if self.on_device:
             if difference := self._on_device(self.trace):
-                raise self._accuse(len(steps) - 1, difference)
+                raise self._accuse(first, len(steps) - 1, difference)
             report(f"on {self.trace.target.name}: the same")
 
     def _interpret(self, module: Module, **settings: Any) -> Outcome:
@@ -109,13 +112,16 @@ class _Check:
         difference = _compare(self.expected, outcome)
         return None if difference and difference.is_rounding else difference
 
-    def _accuse(self, index: int, difference: Difference) -> CompileError:
+    def _rewrites(self, first: int, last: int) -> list[Rewrite]:
+        return [each for step in self.trace.steps[first : last + 1] for each in step.rewrites]
+
+    def _accuse(self, first: int, index: int, difference: Difference) -> CompileError:
         step, source = self.trace.steps[index], self.module.source
         if step.run.stage == STAGES[-1]:
             culprit = "selection or the device"
         else:
             culprit = f"the pass '{step.run.name}'"
-        found = self._first_wrong_combine(index) or self._wrong_rule(index)
+        found = self._first_wrong_combine(first) or self._wrong_rule(first, index)
         if found is None:
             message = f"{culprit} changes the result: {difference.text}"
             advice = "no single rule is to blame; --print-after-all shows the code around the pass"
@@ -129,29 +135,26 @@ class _Check:
         """The code is whole after each combine, so a search can run it halfway through the pass."""
         earlier, step = self.trace.steps[index - 1 : index + 1]
         rewrites = step.rewrites
-        if not rewrites or any(each.uses[0].rule.kind != "combine" for each in rewrites):
+        if step.run.stage == STAGES[-1] or {x.uses[0].rule.kind for x in rewrites} != {"combine"}:
             return None
 
         def is_wrong(last: int) -> bool:
-            rows = _replay(earlier.rows, rewrites[: last + 1])
-            difference = self._difference(step.module(rows))
-            return bool(difference and not (difference.is_rounding and _may_round(step, last + 1)))
+            done = rewrites[: last + 1]
+            difference = self._difference(step.module(_replay(earlier.rows, done)))
+            return bool(difference and not (difference.is_rounding and _may_round(done)))
 
         at = bisect.bisect_left(range(len(rewrites)), True, key=is_wrong)
         return (rewrites[at].uses[0].rule, rewrites[at]) if at < len(rewrites) else None
 
-    def _wrong_rule(self, index: int) -> tuple[Rule, Rewrite] | None:
+    def _wrong_rule(self, first: int, index: int) -> tuple[Rule, Rewrite] | None:
         """A loaded rule without which all is well, or else a rule that fails its own check."""
         from mir.check import CHECKED_KINDS, check_rule
 
         stage = self.trace.steps[index].run.stage
         first_uses: dict[object, tuple[Rule, Rewrite]] = {}
-        is_selection = stage == STAGES[-1]
-        start = self.trace.last_step_of(STAGES[-2]) + 1 if is_selection else index
-        for step in self.trace.steps[start : index + 1]:
-            for rewrite in step.rewrites:
-                for use in rewrite.uses:
-                    first_uses.setdefault(use.rule.function, (use.rule, rewrite))
+        for rewrite in self._rewrites(first, index):
+            for use in rewrite.uses:
+                first_uses.setdefault(use.rule.function, (use.rule, rewrite))
         for rule, rewrite in first_uses.values():
             if not rule.is_shipped and self._is_right_without(rule, stage):
                 return rule, rewrite
@@ -191,11 +194,11 @@ def _replay(rows: list[Row], rewrites: list[Rewrite]) -> Iterator[Row]:
             yield row._replace(values=tuple(map(renamed, row.values)))
 
 
-def _may_round(step: Step, count: int | None = None) -> bool:
-    """Whether a rule of the pass is declared inexact, or had fast-math flags to go by."""
+def _may_round(rewrites: list[Rewrite]) -> bool:
+    """Whether a rule is declared inexact, or had fast-math flags to go by."""
     return any(
         use.rule.tolerance != Tolerance() or use.shape.flags.intersection(FAST_MATH_FLAGS)
-        for rewrite in step.rewrites[:count]
+        for rewrite in rewrites
         for use in rewrite.uses
     )
 

@@ -60,12 +60,13 @@ class Rewrite:
 
 @attrs.define(eq=False, repr=False)
 class Step:
-    """A pass that changed the code."""
+    """A pass, or one sweep of it, that changed the code."""
 
     run: PassRun
     rows: list[Row]
     rewrites: list[Rewrite]
     around: Module  # for its functions and globals
+    is_runnable: bool = False  # a pass with several sweeps has steps that need not be
 
     def module(self, rows: Iterable[Row] | None = None) -> Module:
         """The module after the pass, or with other rows."""
@@ -157,6 +158,7 @@ class _Tracer(PassObserver):
             copy_range(module.code, 0, module.code.length(), self.code)
             module.code = self.code
             self._add_step(module, whole_stage(module.stage), self._identify(self.code))
+        self.steps[0].is_runnable = True
 
     def _new_node(self, line: int, function: str, parents: list[Node]) -> Node:
         node = Node(len(self.nodes), line, function, parents, len(self.steps))
@@ -193,9 +195,17 @@ class _Tracer(PassObserver):
             functions[name].append(self._place(node, code, inst, values))
         return functions
 
+    def rewriting(self) -> None:
+        if self.running:
+            self.stretch_ended(self.module, self.running[-1], False)
+
     def stretch_ended(self, module: Module, run: PassRun | None, is_last: bool) -> None:
-        if module.code is self.code:
-            return
+        if module.code is not self.code:
+            self._take_in(module, run)
+        if is_last and not self.steps[-1].is_runnable:
+            self.steps[-1].around, self.steps[-1].is_runnable = module.copy(), True
+
+    def _take_in(self, module: Module, run: PassRun | None) -> None:
         self.code, functions = module.code, self._identify(module.code)
         if self.running:  # an inner pass may be given only some of the functions
             functions = {

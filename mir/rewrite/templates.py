@@ -121,6 +121,8 @@ class Stamper(Table):
         self.at_entry = out.shapes.id(Shape(op.AT_ENTRY, (), ()))
         self.observer = out.context.observer
         self.is_observed = bool(self.observer and self.observer.wants_rewrites)
+        if self.observer:
+            self.observer.rewriting()
 
     @cold
     def report(self, template: int, origin: int, base: int, start: int) -> None:

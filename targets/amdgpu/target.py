@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mir.analysis.cfg import FlowGraph
+from mir.analysis.uniformity import Uniformity
 from mir.ir import opcodes as op
 from mir.ir.module import Module
 from mir.ir.opcode import ALLOCATES
@@ -11,9 +12,10 @@ from mir.passes.structurize import structurize
 from mir.passes.structurize.reducible import give_cycles_one_entry
 from mir.pipeline import find_pass, shared_stages
 from mir.rewrite.rewriter import Rule
-from mir.target import Pass, Target
+from mir.target import Line, Pass, Placed, Target
 from targets.amdgpu.arguments import keep_only_kernels, load_arguments
 from targets.amdgpu.banks import check_banks, select_banks
+from targets.amdgpu.calls import behaviour
 from targets.amdgpu.combines import COMBINES, LEGAL_COMBINES
 from targets.amdgpu.control.masks import mask_lanes
 from targets.amdgpu.control.preheaders import add_preheaders
@@ -94,6 +96,18 @@ def _disassemble(binary: bytes) -> str:
     return disassemble(binary)
 
 
+def _listing(module: Module, binary: bytes) -> list[Line]:
+    from targets.amdgpu.listing import listing
+
+    return listing(module, binary)
+
+
+def _live_ranges(module: Module) -> list[Placed]:
+    from targets.amdgpu.listing import live_ranges
+
+    return live_ranges(module)
+
+
 def _validate(binary: bytes) -> str | None:
     from targets.amdgpu.validate import validate
 
@@ -121,5 +135,8 @@ TARGETS = {
         disassemble=_disassemble,
         validate=_validate,
         device=_device,
+        listing=_listing,
+        live_ranges=_live_ranges,
+        uniformity=lambda module: Uniformity(module, behaviour),
     )
 }

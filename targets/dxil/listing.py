@@ -8,7 +8,6 @@ from mir.target import Line
 from targets.dxil.disassembler import disassemble
 
 _INSTRUCTION = re.compile(r"  (%\S+ = )?[a-z]")
-_LABEL = re.compile(r"\S+:")
 
 
 def listing(module: Module, binary: bytes) -> list[Line]:
@@ -22,8 +21,8 @@ def listing(module: Module, binary: bytes) -> list[Line]:
         if found := _INSTRUCTION.match(text):
             citation = f"at '{found[1] or text.strip().partition(', !')[0]}"
             lines.append(Line(text, "", next(others, None), citation))
-        elif _LABEL.match(text):
-            lines.append(Line(text.partition(" ")[0], "", next(labels, None)))
+        elif text.startswith("; <label>:"):
+            lines.append(Line(text, "", next(labels, None)))
         else:
             lines.append(Line(text, "", 0 if text.startswith("define") else None))
     return lines

@@ -9,6 +9,7 @@ from mir.target import Line
 from targets.spirv import grammar
 from targets.spirv.disassembler import HEADER_WORDS, disassemble
 
+INDENT = " " * 4  # of ids below 1000
 _SPELLED = {op.FUNCTION: "OpFunction", op.BLOCK: "OpLabel"}
 
 
@@ -34,6 +35,13 @@ def listing(module: Module, binary: bytes) -> list[Line]:
         elif waiting[name] and (function is not None or name == "OpFunction"):
             source = waiting[name].popleft()
         function = source if name == "OpFunction" else function
-        lines.append(Line(text, " ".join(words[at : at + count]), source, f"line {len(lines)}:"))
+        lines.append(
+            Line(
+                text.removeprefix(INDENT),
+                " ".join(words[at : at + count]),
+                source,
+                f"line {len(lines)}:",
+            )
+        )
         at += count
     return lines

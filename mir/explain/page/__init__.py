@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 from mir.explain.page.data import describe
@@ -33,7 +34,7 @@ def explore(module: Module, *targets: str, **options: Any) -> Page:
 
 def page(traces: Sequence[Trace]) -> Page:
     parts = {
-        "TITLE": html.escape(traces[0].module.source.path),
+        "TITLE": html.escape(Path(traces[0].module.source.path).name),
         "STYLE": _asset("explorer.css"),
         # With no "<" in it, no name from the input can end the element that holds it.
         "DATA": json.dumps(describe(traces), separators=(",", ":")).replace("<", "\\u003c"),

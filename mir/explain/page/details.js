@@ -49,7 +49,7 @@ function historyItem(target, node) {
   return element("li", {},
     span("stage", step.name), code(target.firstText[node]), " ",
     rule !== null && [ruleLink(rule), link("step", () => showRewrite(event.index))],
-    replaced !== false && [span("note", `${aliases.join(", ")}, by `), ruleLink(replaced)],
+    replaced !== false && [span("note", aliases.length > 1 ? "dissolved by " : `${aliases[0]}, by `), ruleLink(replaced)],
     isErased && span("note", `erased by ${target.steps[ended].name}`));
 }
 

@@ -3,7 +3,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const state = {
   target: data.targets[0], viewName: "Stages", view: null, column: null,
-  detail: "stage", stage: "binary", zoom: "full", functionName: "",
+  detail: "stage", stage: "binary", zoom: "fit width", functionName: "", folded: new Set(),
   line: 0, lines: new Set(), // the selection's own source line, and all that it draws on
 };
 
@@ -160,7 +160,7 @@ const MOVES = {
   ArrowLeft: () => moveSideways(-1), ArrowRight: () => moveSideways(1),
 };
 const KEYS = {
-  n: () => stepBy(1), p: () => stepBy(-1), d: switchTheme, Escape: selectNothing, "/": () => finder.select(),
+  n: () => stepBy(1), p: () => stepBy(-1), c: () => state.column?.fold(), d: switchTheme, Escape: selectNothing, "/": () => finder.select(),
   t: () => openTarget(data.targets[(data.targets.indexOf(state.target) + 1) % data.targets.length]),
   ...Object.fromEntries(Object.keys(VIEWS).map((name, at) => [at + 1, () => openView(name)])),
 };

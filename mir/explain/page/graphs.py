@@ -12,7 +12,7 @@ from mir.ir.opcode import IS_MARKER
 RESHAPING_PASSES = ("structurize", "make-reducible")
 # Graphviz's time grows faster than a graph does.
 MOST_BLOCKS, MOST_EDGES, MOST_BLOCKS_IN_ALL = 300, 600, 1500
-MOST_LINES, MOST_CHARACTERS = 5, 44  # in a box
+MOST_LINES, MOST_CHARACTERS = 4, 32  # in a box
 CHARACTER_WIDTH, LINE_HEIGHT, PADDING, POINTS_AN_INCH = 6.7, 15, 8, 72
 
 

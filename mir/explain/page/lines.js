@@ -10,8 +10,8 @@ const TOKENS = new RegExp(
     /(?<comment>(?:^\s*#|;).*)/,
     /(?<plain>[%@](?:"[^"]*"|[-\w.$]+))/,
     /(?<type>:(?<bank>\w+)(?:<.*?>+)?\((?:[^()]|\([^()]*\))*\)|\s::.*)/,
-    /(?<opcode>\b(?:G_|Op|dx\.|[sv]_|ds_|global_|flat_)[\w.]+|\b[A-Z_]{3,}\b|(?<== )[a-z][\w.]*)/,
-    /(?<number>(?<![\w.])-?\d[\w.+-]*)/,
+    /(?<opcode>\b(?:G_|Op|dx\.|[sv]_|ds_|global_|flat_)[\w.]+|\b[A-Z_]{3,}\b|(?<== )(?!nuw|nsw)[a-z][\w.]*\b(?! G_))/,
+    /(?<number>(?<![\w.]|^)-?\d[\w.+-]*)/,
   ].map((each) => each.source).join("|"),
   "g",
 );
@@ -53,7 +53,7 @@ function coloured(text, tokens = TOKENS) {
 
 // A row is {text, node?, line?, margin?, words?, kind?}.
 class Column {
-  constructor({ title, note = "", hint = "", rows, target, widest = 58, kind = "", ...hooks }) {
+  constructor({ title, note = "", hint = "", legend = [], rows, target, widest = 58, kind = "", ...hooks }) {
     Object.assign(this, { rows, target, cursor: -1, indent: 0 }, hooks);
     const length = (row) => row.text.length + (row.margin?.length ?? 0) + 5;
     const longest = (measure) => rows.reduce((most, row) => Math.max(most, measure(row)), 24);
@@ -66,9 +66,17 @@ class Column {
       onscroll: () => this.draw(),
       onfocus: () => (state.column = this),
     }, this.sheet);
-    const heading = element("h2", { title: hint }, title, span("note", note));
+    const heading = element("h2", { title: hint, onclick: () => this.fold() }, title, span("note", note), legend);
     this.root = element("section", { class: `column ${kind}`, "data-title": title }, heading, this.scroller);
+    this.root.classList.toggle("folded", state.folded.has(title));
     this.root.style.width = `${Math.min(whole, widest) * 7.3 + this.indent}px`;
+  }
+
+  fold() {
+    const { title } = this.root.dataset;
+    if (this.root.classList.toggle("folded")) state.folded.add(title);
+    else state.folded.delete(title);
+    this.refresh();
   }
 
   isLit(row) {

@@ -2,7 +2,7 @@
 
 const LANE_WIDTH = 8;
 const MOST_LANES = 40; // of one bank
-const WORDS_COLUMN = 48;
+const WORDS_COLUMN = 46;
 
 function codeRow(node, text) {
   return { node, text, kind: text.endsWith(":") || text.startsWith("function ") ? "heading" : "inner" };
@@ -16,7 +16,7 @@ function sourceColumn(targets = [state.target]) {
     const kind = isFailed ? "failed" : state.target.readFrom.has(line) ? "" : "idle";
     return { text, line, kind, margin: `${String(line).padStart(digits)} ` };
   });
-  return new Column({ title: "source", rows, target: state.target, widest: 52, kind: "source" });
+  return new Column({ title: "source", rows, target: state.target, widest: 50, kind: "source" });
 }
 
 function stepColumn(target, index, title, note = "") {
@@ -33,8 +33,8 @@ function binaryColumn(target, title) {
   return new Column({ title, rows, target, widest: 96 });
 }
 
-function staticPane(title, content, refresh = () => {}) {
-  const root = element("section", { class: "column", "data-title": title }, element("h2", {}, title), content);
+function staticPane(title, content, refresh = () => {}, legend = []) {
+  const root = element("section", { class: "column", "data-title": title }, element("h2", {}, title, legend), content);
   root.style.width = "420px";
   return { root, refresh };
 }
@@ -146,7 +146,7 @@ function rewritesView() {
     ],
     show(event) {
       const rows = rewriteRows(target, event);
-      const pane = new Column({ title: "code", note: passName(event.step), rows, target, widest: 80, isLit: () => false });
+      const pane = new Column({ title: "code", note: passName(event.step), rows, target, widest: 70, isLit: () => false });
       const { root, scroller } = view.panes[2];
       const scrollTop = scroller?.scrollTop ?? 0;
       if (state.column === view.panes[2]) list.scroller.focus();
@@ -162,6 +162,8 @@ function rewritesView() {
 }
 
 // Control flow
+
+const ZOOMS = { "fit width": { maxWidth: "100%" }, "fit all": { maxWidth: "100%", maxHeight: "100%" }, full: {} };
 
 function edgeShape({ kind, points, tip }) {
   const [[x, y], [tipX, tipY]] = [points.at(-1), tip];
@@ -189,12 +191,12 @@ function graphPane({ title, functions }, name, earlier) {
   const labels = earlier?.functions.find((each) => each.name === name)?.blocks?.map((block) => block.lines[0][1]);
   const blocks = graph.blocks.map((block) => blockShape(block, labels && !labels.includes(block.lines[0][1])));
   const drawing = shape("svg", { viewBox: `0 0 ${graph.width} ${graph.height}`, width: graph.width }, graph.edges.map(edgeShape), blocks);
-  if (state.zoom === "to fit") Object.assign(drawing.style, { maxWidth: "100%", maxHeight: "100%" });
+  Object.assign(drawing.style, ZOOMS[state.zoom]);
   return staticPane(title, element("div", { class: "scroller graph", tabindex: 0 }, drawing), () => {
     const isLit = graph.blocks.map((block) => block.nodes.some((node) => state.target.lit.has(node)));
     blocks.forEach((block, at) => block.classList.toggle("lit", isLit[at]));
     blocks[isLit.indexOf(true)]?.scrollIntoView({ block: "nearest", inline: "nearest" });
-  });
+  }, earlier && [legendOf("back", "── back edge"), legendOf("merge", "╌╌ merge"), legendOf("new", "new block")]);
 }
 
 function flowView() {
@@ -205,48 +207,60 @@ function flowView() {
     panes: [sourceColumn(), graphPane(before, name), graphPane(after, name, before)],
     tools: [
       choice("function", names, name, (chosen) => (state.functionName = chosen)),
-      choice("size", ["full", "to fit"], state.zoom, (chosen) => (state.zoom = chosen)),
-      span("back", "── back edge"), span("merge", "╌╌ merge"),
+      choice("size", Object.keys(ZOOMS), state.zoom, (chosen) => (state.zoom = chosen)),
     ],
   };
 }
 
 // Registers: the selected code with its banks, its divergence and a line for each live range.
 
+const legendOf = (kind, text) => span(`legend ${kind}`, text);
+
+// A lane is one machine register. Those that nothing uses are left out.
+function rangeDrawing(target, ranges, rowCount) {
+  const files = new Map();
+  for (const [, , file, number] of ranges) files.set(file, (files.get(file) ?? new Set()).add(number));
+  const laneAt = new Map();
+  const legend = [];
+  let indent = 0;
+  for (const [file, used] of [...files].sort()) {
+    const numbers = [...used].sort((x, y) => x - y).slice(0, MOST_LANES);
+    numbers.forEach((number, at) => laneAt.set(`${file} ${number}`, indent + (at + 0.5) * LANE_WIDTH));
+    indent += (numbers.length + 1) * LANE_WIDTH;
+    const shown = used.size > MOST_LANES ? `${MOST_LANES} of ` : "";
+    legend.push(legendOf(bankClass(file), `▍${shown}${used.size} ${file}`));
+  }
+  const overlay = (first, end) => shape("svg", { width: indent, height: rowCount * ROW_HEIGHT },
+    ranges.flatMap(([node, name, file, number, spans]) => spans
+      .filter(([from, to]) => to >= first && from < end && laneAt.has(`${file} ${number}`))
+      .map(([from, to]) => {
+        const x = laneAt.get(`${file} ${number}`);
+        return shape("line", {
+          class: `range ${bankClass(file)} ${target.lit.has(node) ? "lit" : ""}`,
+          x1: x, x2: x, y1: (from + 0.7) * ROW_HEIGHT, y2: (Math.max(to, from + 0.5) + 0.3) * ROW_HEIGHT,
+          onclick: () => selectNode(target, node),
+        }, shape("title", {}, `${name} is in ${file} ${number}`));
+      })));
+  return { indent, overlay, legend };
+}
+
 function registersView() {
   const { target } = state;
   if (!target.registers) return { panes: [sourceColumn(), binaryColumn(target, "registers")] };
-  const { step, ranges, divergent } = target.registers;
+  const { ranges, divergent } = target.registers;
   const varies = new Set(divergent);
-  const withDivergence = (row) => ({ ...row, margin: varies.has(row.node) ? "◆ " : "  ", kind: `${row.kind} ${varies.has(row.node) ? "divergent" : ""}` });
-  const rows = target.steps[step].rows.map(withDivergence);
-  const lanes = new Map();
-  for (const [, bank, lane] of ranges) lanes.set(bank, Math.max(lanes.get(bank) ?? 0, lane + 1));
-  const firstLane = new Map();
-  let indent = 0;
-  for (const [bank, count] of lanes) {
-    firstLane.set(bank, indent);
-    indent += (Math.min(count, MOST_LANES) + 1) * LANE_WIDTH;
-  }
-  const overlay = (first, end) => shape("svg", { width: indent, height: rows.length * ROW_HEIGHT },
-    ranges.flatMap(([name, bank, lane, spans]) => spans
-      .filter(([from, to]) => lane < MOST_LANES && to >= first && from < end)
-      .map(([from, to]) => {
-        const x = firstLane.get(bank) + (lane + 0.5) * LANE_WIDTH;
-        const isLit = target.lit.has(rows[spans[0][0]].node);
-        return shape("line", {
-          class: `range ${bankClass(bank)} ${isLit ? "lit" : ""}`,
-          x1: x, x2: x, y1: (from + 0.5) * ROW_HEIGHT, y2: (to + 0.5) * ROW_HEIGHT,
-          onclick: () => selected.choose(spans[0][0]),
-        }, shape("title", {}, name));
-      })));
-  const selected = new Column({ title: "live ranges", note: "after select", rows, target, indent, overlay, widest: 66 });
-  const [, banked] = target.stages.find(([stage]) => stage === "regbankselect") ?? [];
-  const generic = banked !== undefined && new Column({
-    title: "banks", note: "after regbankselect", target, widest: 52, rows: target.steps[banked].rows.map(withDivergence),
+  const rowsAfter = (wanted) => target.steps[target.stages.find(([stage]) => stage === wanted)?.[1] ?? 0].rows
+    .map((row) => (varies.has(row.node) ? { ...row, margin: "◆ ", kind: `${row.kind} divergent` } : { ...row, margin: "  " }));
+  const banks = new Column({
+    title: "banks", note: "after regbankselect", target, widest: 56, rows: rowsAfter("regbankselect"),
+    legend: legendOf("divergent", "◆ differs between work-items"),
   });
-  const legend = [...lanes].map(([bank, count]) => span(bankClass(bank), `▍${bank}${count > MOST_LANES ? ` (${MOST_LANES} of ${count})` : ""}`));
-  return { panes: [sourceColumn(), generic, selected].filter(Boolean), tools: [...legend, span("note", "◆ differs between work-items")] };
+  const rows = rowsAfter("select");
+  const selected = new Column({
+    title: ranges.length ? "live ranges" : "selected", note: ranges.length ? "after select" : "the driver allocates its registers",
+    rows, target, widest: 60, ...rangeDrawing(target, ranges, rows.length),
+  });
+  return { panes: [sourceColumn(), banks, selected] };
 }
 
 // Targets: one stage of each, side by side.
@@ -256,7 +270,7 @@ function targetsView() {
   const panes = data.targets.map((target) => {
     const [, index] = target.stages.find(([stage]) => stage === state.stage) ?? [];
     const pane = index === undefined ? binaryColumn(target, target.name) : stepColumn(target, index, target.name);
-    pane.root.style.width = "300px";
+    pane.root.style.width = "220px";
     return pane;
   });
   const hint = data.targets.length === 1 && span("note", "Give -t several times to compare targets.");

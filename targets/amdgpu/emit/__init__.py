@@ -47,6 +47,12 @@ def allocate(module: Module) -> Allocation:
 
 
 def emit(module: Module) -> bytes:
+    return _link(module, *encode(module))
+
+
+def encode(
+    module: Module, marks_origins: bool = False
+) -> tuple[dict[str, tuple[Kernel, Resources]], branches.Listing]:
     forms = _find_forms(module)
     wave = Wave(module, forms)
     allocation = Allocation(module.code, wave)
@@ -57,9 +63,9 @@ def emit(module: Module) -> bytes:
         lowering.lanes_of.append(vectors.registers)
         lowering.spills_of.append(round_up(kernel.stack_bytes, WORD.size))
         kernels[kernel.function.name] = kernel, _resources(module, kernel, scalars, vectors)
-    lower(lowering, zeros(allocation.code.registers))
+    lower(lowering, zeros(allocation.code.registers), marks_origins)
     branches.lay_out(lowering.encoder.listing)
-    return _link(module, kernels, lowering.encoder.listing)
+    return kernels, lowering.encoder.listing
 
 
 def _find_forms(module: Module) -> dict[Shape, Form]:

@@ -8,7 +8,7 @@ from targets.amdgpu.emit.forms import signed_word
 from targets.amdgpu.isa.encodings import LITERAL, S_ADD, S_ADDC, S_GETPC, S_NOP, S_SETPC, SGPR_COUNT
 
 # The kinds of mark. A branch's is its opcode.
-DROPPED, LABEL, ENTRY, END, ADDRESS = range(5)
+DROPPED, LABEL, ENTRY, END, ADDRESS, ORIGIN = range(6)
 ALWAYS, IF_NOT_SCC, IF_SCC, IF_NO_LANES, IF_LANES = 32, 33, 34, 37, 38
 
 ENTRY_ALIGNMENT = 64  # words

@@ -17,6 +17,7 @@ from targets.amdgpu.emit.branches import (
     IF_NO_LANES,
     IF_NOT_SCC,
     IF_SCC,
+    ORIGIN,
     ZERO,
 )
 from targets.amdgpu.emit.encoder import Encoder
@@ -263,11 +264,13 @@ class Lowering(Table):
 
 
 @hot_loop
-def lower(lowering: Lowering, seen: Column) -> None:
+def lower(lowering: Lowering, seen: Column, marks_origins: bool) -> None:
     code, encoder = lowering.code, lowering.encoder
     lowering.find_loops(seen)
     for inst in range(code.length()):
         action, encoder.origin = lowering.action[code.shape[inst]], code.origin[inst]
+        if marks_origins:
+            encoder.listing.mark(ORIGIN, code.origin[inst])
         if action == MACHINE:
             lowering.machine(inst)
         elif action == MOVE:
