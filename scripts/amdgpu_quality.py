@@ -4,6 +4,7 @@ Both must give the interpreter's values. It fails if a geometric mean is above i
 """
 
 import argparse
+import math
 import statistics
 import sys
 from pathlib import Path
@@ -16,13 +17,16 @@ import amdgpu_judge as judge  # noqa: E402
 import mir  # noqa: E402
 from targets.amdgpu.run import Emulator, load  # noqa: E402
 
-LIMITS = {"instructions": 1.3, "VGPRs": 1.5}
+LIMITS = {"instructions": 1.3, "without hints": math.inf, "VGPRs": 1.5}
+HINTS = ("s_delay_alu", "s_clause", "s_set_inst_prefetch_distance")  # only LLVM emits these
 
 
-def measure(name: str, binary: bytes) -> tuple[int, int]:
+def measure(name: str, binary: bytes) -> tuple[int, int, int]:
     case, emulator = judge.case(name), Emulator()
     case.check(emulator.run(binary, case.launch))
-    return emulator.executed, load(binary).kernels[name].metadata[".vgpr_count"]
+    hints = sum(emulator.profile[hint] for hint in HINTS)
+    vgprs = load(binary).kernels[name].metadata[".vgpr_count"]
+    return emulator.executed, emulator.executed - hints, vgprs
 
 
 def main() -> int:

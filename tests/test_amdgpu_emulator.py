@@ -28,6 +28,13 @@ def test_llvm_code_gives_the_interpreters_values(name):
     case(name).check(run(name, assembly(name)))
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_our_code_gives_them_too(name):
+    for max_registers in (None, 16):
+        binary = mir.compile(case(name).module, "amdgpu", max_registers=max_registers)
+        case(name).check(Emulator().run(binary, case(name).launch))
+
+
 @pytest.mark.parametrize(
     ("name", "flags"),
     [

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from fuzz.compare import Disagreement, build, check, random_recipe, shrink
 from fuzz.program import STATEMENTS, WEIGHTS
 from hypothesis import assume, given, settings
@@ -31,6 +32,12 @@ def test_every_kind_of_statement_on_the_device():
     statements = [(kind, seed) for seed, kind in enumerate(STATEMENTS)]
     recipes = [statements[start : start + 4] for start in range(0, len(statements), 4)]
     assert check(recipes) > 0.9 * len(recipes)
+
+
+@pytest.mark.parametrize(("seeds", "max_registers"), [(range(12), None), (range(12, 24), 16)])
+def test_random_programs_on_amdgpu(seeds, max_registers):
+    recipes = [random_recipe(seed) for seed in seeds]
+    assert check(recipes, "amdgpu", max_registers=max_registers) > 0.8 * len(recipes)
 
 
 def test_programs_use_every_opcode():

@@ -1,6 +1,7 @@
 """A strict emulator of gfx1100. It runs code objects, and faults where hardware might go wrong."""
 
 import functools
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,11 @@ def _signature(kernel: Kernel) -> Function:
 
 class Emulator:
     def __init__(self) -> None:
-        self.executed = 0  # instructions, by all waves of the last launch
+        self.profile = Counter[str]()  # of the last launch: each instruction's runs, by all waves
+
+    @property
+    def executed(self) -> int:
+        return self.profile.total()
 
     def kernels(self, binary: bytes) -> dict[str, Function]:
         return {name: _signature(kernel) for name, kernel in load(binary).kernels.items()}
@@ -49,7 +54,8 @@ class Emulator:
         if not kernel or len(explicit_arguments(kernel)) != len(launch.arguments):
             raise Refusal(f"the code object has no @{name} with {len(launch.arguments)} arguments")
         dispatch = Dispatch(code, kernel, launch)
-        self.executed = dispatch.run(launch.max_steps or MAX_STEPS)
+        dispatch.run(launch.max_steps or MAX_STEPS)
+        self.profile = dispatch.program.profile()
         return {
             index: dispatch.buffers[index].data.view(given.dtype).reshape(given.shape)
             for index, given in enumerate(launch.arguments)

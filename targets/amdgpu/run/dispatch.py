@@ -114,7 +114,7 @@ class Dispatch:
         wave.write(FIRST_VGPR, np.array(packed, np.uint32))
         return wave
 
-    def _run_group(self, group: tuple[int, ...], max_steps: int) -> int:
+    def _run_group(self, group: tuple[int, ...], max_steps: int) -> None:
         lds, steps = new_lds(self.lds_bytes), 0
         firsts = range(0, math.prod(self.local_size), WAVE_SIZE)
         waves = [self._start_wave(group, first, lds) for first in firsts]
@@ -129,7 +129,6 @@ class Dispatch:
                     raise Refusal(f"@{self.kernel.name}, {who}, {fault}") from None
             if all(wave.state != "running" for wave in waves):
                 self._pass_barrier([wave for wave in waves if wave.state == "waiting"])
-        return steps
 
     def _pass_barrier(self, waves: list[Wave]) -> None:
         """A wave sees another's store only if that one waited, and its own cache is fresh."""
@@ -150,7 +149,7 @@ class Dispatch:
         wave.global_stores = {}
         return doubts
 
-    def run(self, max_steps: int) -> int:
-        """Gives the number of instructions that all waves have run."""
+    def run(self, max_steps: int) -> None:
         with np.errstate(all="ignore"):
-            return sum(self._run_group(each, max_steps) for each in places(self.launch.grid.groups))
+            for group in places(self.launch.grid.groups):
+                self._run_group(group, max_steps)

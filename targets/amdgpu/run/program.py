@@ -1,6 +1,7 @@
 """A kernel's instructions. Each is decoded, checked and made into a step when first reached."""
 
 import functools
+from collections import Counter
 
 from mir.errors import Refusal
 from targets.amdgpu.isa import find
@@ -28,11 +29,19 @@ class Program:
                 return count
             step = wave.step = self.steps.get(wave.pc) or self._fetch(wave.pc)
             wave.pc += step.size
+            step.runs += 1
             try:
                 wave.execute(step)
             except Refusal as fault:
                 raise Refusal(f"{step.where}: {fault}") from None
         return limit
+
+    def profile(self) -> Counter[str]:
+        """How often each kind of instruction has run."""
+        counts = Counter[str]()
+        for step in self.steps.values():
+            counts[step.where.split()[0]] += step.runs
+        return counts
 
     def _fetch(self, address: int) -> Step:
         where = f"at {address:#x}"

@@ -58,6 +58,7 @@ class Step:
     valu_stem: str = ""
     where: str = ""
     size: int = 0
+    runs: int = 0
 
 
 class Wave:
