@@ -69,7 +69,7 @@ class _Reader:
 
     def abbreviated(self, abbreviation: Abbreviation) -> list[int]:
         """An array ends a record, and the last encoding is its elements'."""
-        fields = []
+        fields: list[int] = []
         for encoding, detail in abbreviation:
             if encoding == ARRAY:
                 return fields + [self.field(*abbreviation[-1]) for _ in range(self.chunks())]
