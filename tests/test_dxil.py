@@ -9,6 +9,7 @@ import pytest
 from harness import EXAMPLES, FIXTURES, assert_resumes, gmir
 
 import mir
+from mir import jit
 from targets.dxil.bitcode import read_records
 from targets.dxil.container import parts_of
 from targets.dxil.disassembler import disassemble
@@ -121,3 +122,49 @@ def test_bitstream_reads_back(tier):
             with stream.block(9):
                 stream.record(*record)
     assert read_records(stream.finish()) == {8: records, 9: records}
+
+
+WAVE_KERNEL = """
+name: k
+body: |
+  bb.0:
+    %p:_(p1) = COPY $arg0
+    %id:_(s64) = G_GLOBAL_ID i32 0
+    %offset:_(s64) = G_MUL %id, i64 4
+    %at:_(p1) = G_PTR_ADD %p, %offset
+    %x:_(s32) = G_LOAD %at
+    %takes_part:_(s1) = G_ICMP intpred(ne), %x, i32 0
+    G_BRCOND %takes_part, %bb.1
+    G_BR %bb.2
+  bb.1:
+    %y:_(s32) = G_GROUP_REDUCE %x, among(active), {}
+    G_STORE %y, %at
+  bb.2:
+    RET
+"""
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ("combiner(add), scan(inclusive), 0", [5, 8, 0, 17, 19, 0, 26, 27]),
+        ("combiner(smin), scan(inclusive), 0", [5, 3, 0, 3, 2, 0, 2, 1]),
+        ("combiner(umax), scan(exclusive), 0", [0, 5, 0, 5, 9, 0, 9, 9]),
+        ("combiner(add), scan(reduce), 4", [17, 17, 0, 17, 10, 0, 10, 10]),
+    ],
+)
+def test_scans_and_clusters_leave_out_inactive_lanes(attributes, expected, tmp_path):
+    path = tmp_path / "wave.mir"
+    path.write_text(WAVE_KERNEL.format(attributes))
+    sizes = "--global-size", 8, "--local-size", 8
+    outcome = gmir("run", path, "--on", "dxil", *sizes, "--arg", "i32[]=5,3,0,9,2,0,7,1")
+    assert outcome.text == f"arg0 = {', '.join(map(str, expected))}\n", outcome.errors
+
+
+def test_both_tiers_write_the_same_bytes(monkeypatch):
+    binaries = set()
+    for is_native in (False, True):
+        monkeypatch.setattr(jit.tier, "native", is_native)
+        monkeypatch.setattr(jit.tier, "may_compile", is_native)
+        binaries.add(compiled(FIXTURES / "dxil" / "control_flow.ll"))
+    assert len(binaries) == 1
