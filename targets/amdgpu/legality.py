@@ -92,10 +92,9 @@ def _float_rules(rules: Legality) -> None:
     def start(*opcodes: Opcode) -> RuleSet:
         return rules.opcodes(*opcodes).scalarize().widen_scalar_to([s32], "F")
 
-    start(*ARITHMETIC, *EXTREMA, op.G_FSUB, op.G_FCMP, op.G_FCANONICALIZE, op.G_FDIV).legal_for(
-        WORDS, "F"
-    )
-    rules.opcodes(op.G_FMA).scalarize().legal_for(WORDS)
+    native = rules.opcodes(*ARITHMETIC, *EXTREMA, op.G_FSUB, op.G_FCMP, op.G_FCANONICALIZE)
+    native.scalarize().legal()
+    start(op.G_FDIV).legal()
     rules.opcodes(op.G_FNEG, op.G_FABS, op.G_IS_FPCLASS).scalarize().legal_for(WORDS, "F")
     ldexp = start(op.G_FLDEXP).widen_scalar_to([s32], "I").narrow_scalar_to(s32, "I")
     ldexp.legal_for(WORDS, "F")
@@ -133,6 +132,8 @@ def _memory_rules(rules: Legality) -> None:
     accesses.legal_if(memory.is_native).custom_if(memory.is_of_part_word, memory.access_by_word)
     accesses.custom_if(memory.is_of_pointer, memory.access_address)
     accesses.custom_if(memory.is_of_words, memory.access_words)
+    bulk = rules.opcodes(op.G_MEMCPY, op.G_MEMSET)
+    bulk.custom_if(memory.is_word_aligned, memory.cover_by_tuples)
     rules.opcodes(*ATOMICS).legal_if(_is_native_update)
     rules.opcodes(op.G_ATOMICRMW_FADD).legal_if(
         lambda shape: shape.type is s32 and shape.operands[0].space is Space.LOCAL

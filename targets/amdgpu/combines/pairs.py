@@ -6,7 +6,7 @@ from mir.ir.types import s32, s64
 from mir.ir.values import Value
 from mir.passes.combine.registry import combine
 from mir.rewrite.matched import Matched
-from mir.rewrite.patterns import any_of, integer, named, once, variables, zero
+from mir.rewrite.patterns import any_of, integer, named, variables, zero
 from targets.amdgpu.combines.registry import COMBINES, LEGAL_COMBINES
 from targets.amdgpu.lowerings.integers import halves
 
@@ -68,7 +68,28 @@ def shift_low_word_down(b: Builder, low: Value, c: Matched) -> Value | None:
     return b.merge_values(s64, b.lshr(low, c.value), b.constant(s32, 0))
 
 
-@combine(op.G_UNMERGE_VALUES(once(named(inner, shift(x, integer(c))))), into=LEGAL_COMBINES)
+@combine(
+    any_of(op.G_ADD, op.G_SUB)(x, op.G_MERGE_VALUES(zero, high)),
+    into=LEGAL_COMBINES,
+)
+def add_to_high_word(b: Builder, x: Value, high: Value) -> Value | None:
+    """Nothing is added to the low word, so nothing is carried."""
+    if x.type is not s64 or high.type is not s32:
+        return None
+    low, top = halves(b, x)
+    return b.merge_values(s64, low, b.apply(b.shape.opcode, top, high))
+
+
+@combine(any_of(op.G_ADD, op.G_SUB)(op.G_MERGE_VALUES(zero, high), integer(c)), into=LEGAL_COMBINES)
+def add_constant_to_high_word(b: Builder, high: Value, c: Matched) -> Value | None:
+    """Nothing is carried out of a low word of zero."""
+    if c.type is not s64 or high.type is not s32:
+        return None
+    addend = c.value if b.shape.opcode is op.G_ADD else -c.value
+    return b.merge_values(s64, b.constant(s32, addend), b.add(high, addend >> 32))
+
+
+@combine(op.G_UNMERGE_VALUES(named(inner, shift(x, integer(c)))), into=LEGAL_COMBINES)
 def shift_each_word(b: Builder, x: Value, c: Matched, inner: Matched) -> list[Value] | None:
     """One word takes bits from the other. Apart, each dies if it is unused."""
     if inner.type is not s64 or b.shape.type is not s32 or not 0 < c.value < 32:

@@ -1,5 +1,7 @@
 """Pointers as the machine holds them, and accesses as whole words."""
 
+from typing import TYPE_CHECKING
+
 from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
@@ -11,7 +13,11 @@ from targets.amdgpu.abi import address_type, is_offset, null_address
 from targets.amdgpu.calls import intrinsic
 from targets.amdgpu.lowerings.integers import halves
 
+if TYPE_CHECKING:
+    from mir.passes.legalize.builder import LegalizingBuilder
+
 SHARED_SPACES = (Space.GLOBAL, Space.LOCAL, Space.GENERIC)
+TUPLE_BYTES, UNROLLED_BYTES = 16, 256
 
 
 # Pointers
@@ -83,7 +89,8 @@ def to_words(b: Builder, x: Value) -> list[Value]:
     if x.type.is_pointer:
         return to_words(b, address_of(b, x))
     if x.type.element.bits % 32:
-        x = b.bitcast(scalar(x.type.bits), x) if x.type.is_vector else x
+        if x.type.is_vector:  # a poison lane must not spoil the others in its word
+            x = b.bitcast(scalar(x.type.bits), b.freeze(x))
         x = b.resize(scalar(-(-x.type.bits // 32) * 32), x, op.G_ANYEXT)
     if x.type.is_vector:
         return [word for lane in b.lanes(x) for word in to_words(b, lane)]
@@ -184,3 +191,24 @@ def is_of_words(shape: Shape) -> bool:
 def access_words(b: Builder, *operands: Value) -> Value | None:
     """Memory does not care how its words are grouped into lanes."""
     return _access_as(b, vector(b.shape.types[0].bits // 32, s32), operands)
+
+
+def is_word_aligned(shape: Shape) -> bool:
+    return all(memory.align >= 4 for memory in shape.attributes)
+
+
+def cover_by_tuples(b: "LegalizingBuilder", to: Value, source: Value, size: Value) -> None:
+    """A short copy or fill moves four words at a time. The bytes do not overlap."""
+    from mir.passes.legalize.rules import copies, memory
+
+    is_fill, length = b.shape.opcode is op.G_MEMSET, size.integer
+    if length is None or length % 4 or length > UNROLLED_BYTES:
+        (copies.fill_by_units if is_fill else copies.copy_by_units)(b, to, source, size)
+        return
+    for offset in range(0, length, TUPLE_BYTES):
+        type = vector(min(length - offset, TUPLE_BYTES) // 4, s32)
+        if is_fill:
+            words = b.vector([b.mul(b.zext(s32, source), 0x01010101)] * type.lanes)
+        else:
+            words = memory.load_piece(b, type, source, b.shape.attributes[1], offset)
+        memory.store_piece(b, words, to, b.shape.memory, offset)
