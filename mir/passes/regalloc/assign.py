@@ -116,10 +116,9 @@ class Assignment(Table):
         """Like `is_free`, but where a copy is written, its two ends hold the same value."""
         for at in self.related.span(cell):
             copy = self.related.items[at]
-            other, position = self.partner(copy, cell), self.cells.copies.written[copy]
-            if self.location_of(other) == location(self.file, register) and (
-                other == self.cells.copies.target[copy] or self.live.covers(other, position)
-            ):
+            is_there = self.location_of(self.partner(copy, cell)) == location(self.file, register)
+            if is_there and self.live.outlives_copy(copy):
+                position = self.cells.copies.written[copy]
                 self.shared.append(position)
                 self.taken.mark(register, position, position, False)
         is_free = self.is_free(cell, register)

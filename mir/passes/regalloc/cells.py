@@ -238,7 +238,7 @@ class Cells(Table):
             self.is_phi[cell], self.defined[cell] = 1, after(graph.start[block])
             if heads_loop:
                 carrier = self.add_cell(before(graph.start[block]))
-                self.carrier[cell] = carrier
+                self.carrier[cell], self.is_phi[carrier] = carrier, 1
                 self.finish(self.code.type_at(phi, self.code.first[phi]), 1, 0)
 
     def copy_incoming(self, phi: int) -> None:

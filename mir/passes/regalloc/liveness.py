@@ -89,6 +89,16 @@ class Liveness(Table):
                 return True
         return False
 
+    def outlives_copy(self, copy: int) -> bool:
+        """Whether a copy's source still has its value where the target is written."""
+        copies = self.cells.copies
+        source, position = copies.source[copy], copies.written[copy]
+        for at in self.writes.span(source):
+            other = self.writes.items[at]
+            if copies.target[other] == source and copies.written[other] == position:
+                return False
+        return self.covers(source, position)
+
     def block_of(self, position: int) -> int:
         return self.block_at[instruction_at(position)]
 
