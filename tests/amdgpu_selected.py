@@ -27,6 +27,7 @@ body: |
     %kernarg:sgpr(s64) = PRELOADED kernarg_segment_ptr
     %id:vgpr(s32) = PRELOADED workitem_ids
 """
+BANKS = ("sgpr", "vgpr")
 BUFFER = "%out:sgpr(s64) = s_load_b64 %kernarg, #0\n%at:vgpr(s32) = v_lshlrev_b32 #2, %id\n"
 
 
@@ -35,7 +36,7 @@ def kernel(body, **options):
     numbers = dict.fromkeys(re.findall(r"#(-?\w+)", body))
     names = {text: f"%constant{n}" for n, text in enumerate(numbers)}
     lines = [
-        f"{name}:{'v' if text[0] == 'v' else 's'}gpr(s32) = G_CONSTANT i32 {int(text.lstrip('v'), 0)}"
+        f"{name}:{BANKS[text[0] == 'v']}(s32) = G_CONSTANT i32 {int(text.lstrip('v'), 0)}"
         for text, name in names.items()
     ]
     lines += re.sub(r"#(-?\w+)", lambda found: names[found[1]], body).strip().split("\n")
@@ -53,6 +54,8 @@ def instructions(binary):
 
 def run(binary, words=32):
     """The buffer, which starts as 0, 1, 2..., after one wave."""
-    module = mir.parse('target triple = "spirv64"\ndefine spir_kernel void @k(ptr addrspace(1)) { ret void }')
+    module = mir.parse(
+        'target triple = "spirv64"\ndefine spir_kernel void @k(ptr addrspace(1)) { ret void }'
+    )
     launch = plan(module, [np.arange(words, dtype=np.uint32)], "k", (32,), (32,))
     return Emulator().run(binary, launch)[0].tolist()

@@ -24,7 +24,10 @@ VALUES = """%s:sgpr(s32) = s_mov_b32 #7
 %m:mask(s32) = v_cmp_eq_u32 %id, %v
 """
 # What only graphics, debuggers and matrix units use, or what takes operands in a way of its own.
-NOT_SELECTED = re.compile(r".*(dual|wmma|movrel|swap|fma[am]k|dot|sad_|permlane64|pk_fmac|addtid|bvh|atc|_reg|sendmsg|etreg|rfe|call|pc_|illegal|csub)")
+NOT_SELECTED = re.compile(
+    r".*(dual|wmma|movrel|swap|fma[am]k|dot|sad_|permlane64|pk_fmac|addtid"
+    r"|bvh|atc|_reg|sendmsg|etreg|rfe|call|pc_|illegal|csub)"
+)
 GLOBALS = """target triple = "spirv64"
 @"odd name" = internal addrspace(1) constant [3 x i32] [i32 5, i32 6, i32 7]
 @pointer = addrspace(1) global ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @"odd name", i64 4)
@@ -57,11 +60,16 @@ def spelled(entry):
             lines.append(f"{name}:{type} = REG_SEQUENCE {', '.join(['#0'] * -(-bits // 32))}")
             operands.append(name)
     operands += ["offen"] * bool(entry.operand("srsrc")) + ["glc"] * ("atomic" in entry.name)
-    return [*lines, f"{', '.join(results)}{' = ' * bool(results)}{entry.name} {', '.join(operands)}"]
+    return [
+        *lines,
+        f"{', '.join(results)}{' = ' * bool(results)}{entry.name} {', '.join(operands)}",
+    ]
 
 
 def test_every_instruction_of_the_table():
-    entries = [x for x in dict.fromkeys(isa.entries().values()) if x.encoding not in ("SOPP", "SOPK")]
+    entries = [
+        x for x in dict.fromkeys(isa.entries().values()) if x.encoding not in ("SOPP", "SOPK")
+    ]
     entries = [entry for entry in entries if not NOT_SELECTED.match(entry.name)]
     lines = instructions(kernel("\n".join(line for entry in entries for line in spelled(entry))))
     names = {re.sub("_e(32|64)$", "", line.split()[0]) for line in lines}
@@ -84,7 +92,10 @@ def test_every_instruction_of_the_table():
         ("v_add_f16 #0x3c00, %v", "v_add_f16_e64 v0.l, 1.0, v1.l"),
         ("v_add_nc_u16 #0x3c00, %v", "v_add_nc_u16 v0.l, 0x3c00, v1.l"),
         ("v_cvt_f32_f16 %v, op_sel, #1", "v_cvt_f32_f16_e64 v0, v1.h op_sel:[1,0]"),
-        ("global_load_b32 %v, %kernarg, offset, #-8, glc", "global_load_b32 v0, v1, s[0:1] offset:-8 glc"),
+        (
+            "global_load_b32 %v, %kernarg, offset, #-8, glc",
+            "global_load_b32 v0, v1, s[0:1] offset:-8 glc",
+        ),
         ("scratch_load_b32 off, %s", "scratch_load_b32 v0, off, s0"),
         (
             "v_mov_b32_dpp %v, %id, dpp_ctrl, #0x111, row_mask, #15, bank_mask, #3, bound_ctrl",
@@ -102,9 +113,17 @@ def test_a_comparison_is_mirrored(name):
     %r:vgpr(s32) = v_cndmask_b32 #0, #1, %m
     global_store_b32 %at, %r, %out"""
     binary = kernel(body)
-    wanted = {"lt": "111110000", "ge": "000001111", "nl": "000000111", "eq": "000001000", "cl": "0" * 9}
+    wanted = {
+        "lt": "111110000",
+        "ge": "000001111",
+        "nl": "000000111",
+        "eq": "000001000",
+        "cl": "0" * 9,
+    }
     assert "".join(map(str, run(binary)[:9])) == wanted[name[:2]]
-    assert any(re.match("v_cmp.*_e32", line) for line in instructions(binary)) == ("class" not in name)
+    assert any(re.match("v_cmp.*_e32", line) for line in instructions(binary)) == (
+        "class" not in name
+    )
 
 
 @pytest.mark.parametrize(
@@ -163,7 +182,9 @@ def test_spills_of_both_files_past_a_large_stack(tier):
     for n in range(count):
         lines += f"%s{n}:sgpr(s32) = s_mov_b32 #{n}", f"%v{n}:vgpr(s32) = v_add_nc_u32 %id, #{n}"
     lines += (f"%sum{n + 1}:vgpr(s32) = v_mad_u32_u24 %s{n}, %v{n}, %sum{n}" for n in range(count))
-    binary = kernel("\n".join([*lines, f"global_store_b32 %at, %sum{count}, %out"]), max_registers=8)
+    binary = kernel(
+        "\n".join([*lines, f"global_store_b32 %at, %sum{count}, %out"]), max_registers=8
+    )
     assert run(binary) == [sum(n * (id + n) for n in range(count)) for id in range(32)]
     text, metadata = "\n".join(instructions(binary)), CodeObject(binary).kernels["k"].metadata
     assert re.search(r"v_writelane.*v_readlane", text, re.S)

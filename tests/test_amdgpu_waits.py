@@ -31,7 +31,8 @@ def test_stores_count_only_in_lds(tier):
 
 def test_scalar_and_flat_loads_end_in_any_order(tier):
     assert waits(f"{LDS_LOADS}%s:sgpr(s32) = s_load_b32 %kernarg, #0\n{USES}") == ["lgkmcnt(0)"]
-    flat = "%p:vgpr(s64) = MOVE %kernarg\n%a:vgpr(s32) = flat_load_b32 %p\n%b:vgpr(s32) = flat_load_b32 %p\n"
+    flat = "%p:vgpr(s64) = MOVE %kernarg\n%a:vgpr(s32) = flat_load_b32 %p\n"
+    flat += "%b:vgpr(s32) = flat_load_b32 %p\n"
     assert waits(flat + USES) == ["vmcnt(0) lgkmcnt(0)"]
 
 

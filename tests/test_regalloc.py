@@ -64,7 +64,10 @@ def listed(code, inst):
 
 def run_move(code, inst, state):
     """Tells whether it was one."""
-    shape, (target, source, *part) = code.shapes[code.shape[inst]], [*code.values[code.first[inst] :][:3], 0, 0][:3]
+    shape, (target, source, *part) = (
+        code.shapes[code.shape[inst]],
+        [*code.values[code.first[inst] :][:3], 0, 0][:3],
+    )
     if shape == SWAP:
         state[target], state[source] = state.get(source), state.get(target)
     elif shape == MOVE:
@@ -119,11 +122,17 @@ def check(module, registers, seed=0, blocks=150):
     starts = zip(code.function_starts()[:-1], allocation.code.function_starts(), strict=False)
     for number, (start, twin_start) in enumerate(starts):
         assert allocation.usage(number)[0].registers <= registers
-        walk, block, previous = Walk(code, allocation.code), graph.block_of[code.result(start + 1)], 0
+        walk, block, previous = (
+            Walk(code, allocation.code),
+            graph.block_of[code.result(start + 1)],
+            0,
+        )
         for spill in range(walk.step(start, twin_start), twins[block - 1]):
             assert run_move(allocation.code, spill, walk.state)
         for _ in range(blocks):
-            phis = [inst for inst in graph.contents(block) if listed(code, inst)[0].opcode is op.G_PHI]
+            phis = [
+                inst for inst in graph.contents(block) if listed(code, inst)[0].opcode is op.G_PHI
+            ]
             incoming = {}
             for _, results, operands in (listed(code, phi) for phi in phis):
                 at = operands.index((graph.label(previous), 0))
@@ -142,7 +151,9 @@ def random_function(seed):
     """Stack slots on a random graph, which promotion turns into tangled phis."""
     chance = random.Random(seed)
     graph = flow_graphs.random_graph(chance.randint(2, 14), chance)
-    slots = [(f"%slot{n}", chance.choice(("i32", "i32", "i64"))) for n in range(chance.randint(2, 9))]
+    slots = [
+        (f"%slot{n}", chance.choice(("i32", "i32", "i64"))) for n in range(chance.randint(2, 9))
+    ]
     lines, names = ["define void @f(i32 %x, ptr addrspace(1) %out) {"], itertools.count()
 
     def define(text):
@@ -153,7 +164,11 @@ def random_function(seed):
     def load(type):
         slot, own = chance.choice(slots)
         value = define(f"load {own}, ptr {slot}")
-        return value if own == type else define(f"{'trunc' if type == 'i32' else 'zext'} {own} {value} to {type}")
+        return (
+            value
+            if own == type
+            else define(f"{'trunc' if type == 'i32' else 'zext'} {own} {value} to {type}")
+        )
 
     for n, (slot, type) in enumerate(slots):
         lines += f"{slot} = alloca {type}", f"store {type} {n}, ptr {slot}"
@@ -168,12 +183,16 @@ def random_function(seed):
             lines.append(f"store {type} {value}, ptr {slot}")
         lines.append(f"store i32 {load('i32')}, ptr addrspace(1) %out")
         cases = " ".join(f"i32 {n}, label %b{target}" for n, target in enumerate(targets[1:]))
-        lines.append(f"switch i32 {load('i32')}, label %b{targets[0]} [{cases}]" if targets else "ret void")
+        lines.append(
+            f"switch i32 {load('i32')}, label %b{targets[0]} [{cases}]" if targets else "ret void"
+        )
     return mir.transform(mir.parse("\n".join([*lines, "}"]), "f.ll"), passes=["promote-stack"])
 
 
 def function(body):
-    return mir.parse("---\nname: f\nbody: |\n" + "".join(f"  {line}\n" for line in body.split("\n")))
+    return mir.parse(
+        "---\nname: f\nbody: |\n" + "".join(f"  {line}\n" for line in body.split("\n"))
+    )
 
 
 def moves(allocation):
@@ -183,7 +202,9 @@ def moves(allocation):
 
 @pytest.mark.parametrize("registers", [8, 11, 64])
 def test_random_functions(tier, registers):
-    spilled = sum(check(random_function(seed), registers, seed).usage(0)[0].slots > 0 for seed in range(40))
+    spilled = sum(
+        check(random_function(seed), registers, seed).usage(0)[0].slots > 0 for seed in range(40)
+    )
     assert (spilled > 0) == (registers < 64)
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from mir.ir.layout import Layout, round_up
 from mir.ir.module import Parameter
-from mir.ir.types import Space
+from mir.ir.types import FLOAT, Space
 from targets.amdgpu import abi
 from targets.amdgpu.emit.registers import SYSTEM_REGISTERS, USER_REGISTERS, WORKITEM_IDS, Kernel
 
@@ -77,6 +77,8 @@ def _argument(parameter: Parameter, argument: abi.Argument) -> dict[str, Any]:
     described: dict[str, Any] = {}
     if argument.kind != "by_value":
         described[".address_space"] = ADDRESS_SPACES.get(parameter.type.space, "global")
+    elif parameter.type.is_scalar and parameter.type.bank == FLOAT:
+        described[".type_name"] = str(parameter.type)
     if argument.kind == "dynamic_shared_pointer":
         described[".pointee_align"] = max(parameter.align, LOCAL_ARGUMENT_ALIGNMENT)
     return described | {
