@@ -68,7 +68,7 @@ def reporting(name: str, arguments: argparse.Namespace) -> Iterator[Module]:
         return
     from mir.explain.reports import Reports
 
-    reports = Reports(*wanted)
+    reports = Reports(*wanted, has_stages=not getattr(arguments, "passes", ""))
     module = read_input(name, arguments)
     reports.finished("read", module)
     with observed(module, reports):

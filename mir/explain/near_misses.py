@@ -32,7 +32,7 @@ WANTED_CONSTANTS = {
     context.IS_FLOAT_POWER_OF_TWO: "a power of two",
     context.IS_FLOAT_ONE: "1.0",
     context.IS_FLOAT_MINUS_ONE: "-1.0",
-    context.IS_SIGN_BIT: "the sign bit alone",
+    context.IS_SIGN_BIT: "the sign bit alone, or -0.0,",
     context.IS_SIGNED_MAX: "the greatest signed number",
     context.IS_INTEGER: "a constant with equal lanes",
     context.IS_DEFINED: "a constant",

@@ -11,9 +11,10 @@ from mir.rewrite.templates import Stamper
 
 
 class Reports(PassObserver):
-    def __init__(self, prints: bool, times: bool, counts: bool) -> None:
+    def __init__(self, prints: bool, times: bool, counts: bool, has_stages: bool) -> None:
         super().__init__()
         self.prints, self.times, self.wants_rewrites = prints, times, counts
+        self.has_stages = has_stages  # or else the user has named the passes
         self.code: Code | None = None
         self.seconds: dict[str, float] = defaultdict(float)
         self.sizes: list[tuple[str, int]] = []
@@ -25,12 +26,16 @@ class Reports(PassObserver):
         self.fired.update((use.rule.kind, use.rule.name) for use in uses)
 
     def stretch_ended(self, module: Module, run: PassRun | None, is_last: bool) -> None:
-        self.finished(str(run or "between passes"), module if is_last or run else None)
+        name = (str(run) if self.has_stages else run.name) if run else "between passes"
+        self.finished(name, module if run else None)
 
     def finished(self, name: str, module: Module | None = None) -> None:
         self.seconds[name] += time.process_time() - self.clock
         if module and module.code is not self.code:
             self.code = module.code
+            shown = len(module.code.function_starts()) - 1
+            if shown < (count := sum(each.is_defined for each in module.functions.values())):
+                name += f", on {shown} of {count} functions"
             self.sizes.append((name, module.code.length()))
             if self.prints:
                 print(f"# *** after {name} ***\n{module}", file=sys.stderr)

@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterator
 from random import Random
 from typing import Any, NamedTuple
 
-from mir.errors import CompileError, UsageError
+from mir.errors import CompileError, Refusal, UndefinedBehaviour, UsageError
 from mir.explain.spelling import Speller
 from mir.explain.story import describe_rewrite
 from mir.explain.trace import Node, Rewrite, Row, Trace, trace
+from mir.ir import opcodes as op
 from mir.ir.bits import Lane, lanes_of, refines
 from mir.ir.module import Module
 from mir.ir.shapes import FAST_MATH_FLAGS
 from mir.ir.types import FLOAT, Type
-from mir.ir.values import bits_to_float
+from mir.ir.values import Register, bits_to_float
 from mir.options import STAGES
 from mir.rewrite.rewriter import Rule, Tolerance
 from mir.run.arguments import Local, element_type, spell
@@ -56,12 +57,15 @@ class _Check:
         self.max_steps, self.on_device = max_steps, on_device
         self.expected = interpret(Interpreter(module, True, max_steps=max_steps), planned)
         if needs_wrapping(planned.function):  # legalizing may change a function's signature
+            name = planned.function.name
             module, planned, self.unwrap = wrap(module, planned)
+            _name_arguments(module, name)
         local = [each.size for each in planned.arguments if isinstance(each, Local)]
         options["local_arg_bytes"] = options.get("local_arg_bytes") or max(local, default=None)
         options |= {"entry": planned.function.name, "local_size": planned.grid.local_size}
         self.module, self.planned, self.options = module, planned, options
         self.trace = trace(module, **options)
+        self.is_interpreted = True  # until the device's turn
 
     def run(self, report: Callable[[str], object]) -> None:
         steps, first = self.trace.steps, 1  # the first step that is not known to be right
@@ -70,7 +74,12 @@ class _Check:
                 break
             if not step.is_runnable:
                 continue
-            difference = self._difference(step.module())
+            try:
+                difference = self._difference(step.module())
+            except CompileError as error:  # a target's own intrinsics have no meaning here
+                advice = "" if self.on_device else f"; add --on {self.trace.target.name}"
+                report(f"after {step.run}: not checked: {error.diagnostics[0].message}{advice}")
+                break
             if difference and difference.is_rounding and _may_round(self._rewrites(first, index)):
                 self.expected = self._interpret(step.module(), open_choices=True)
                 report(f"after {step.run}: the same but for rounding: {difference.text}")
@@ -82,6 +91,7 @@ class _Check:
         if self.trace.error:
             raise self.trace.error
         if self.on_device:
+            self.is_interpreted = False
             if difference := self._on_device(self.trace):
                 raise self._accuse(first, len(steps) - 1, difference)
             report(f"on {self.trace.target.name}: the same")
@@ -107,7 +117,12 @@ class _Check:
 
     def _on_device(self, traced: Trace) -> Difference | None:
         assert traced.binary is not None
-        buffers = traced.target.device().run(traced.binary, self.planned)
+        try:
+            buffers = traced.target.device().run(traced.binary, self.planned)
+        except UndefinedBehaviour as stop:
+            return Difference(f"it stops: {stop.message}")
+        except Refusal as refusal:
+            raise self.module.source.refuse(self.planned.function.line, refusal) from None
         outcome = self.unwrap(Outcome(buffers))._replace(printed=self.expected.printed)
         difference = _compare(self.expected, outcome)
         return None if difference and difference.is_rounding else difference
@@ -117,8 +132,8 @@ class _Check:
 
     def _accuse(self, first: int, index: int, difference: Difference) -> CompileError:
         step, source = self.trace.steps[index], self.module.source
-        if step.run.stage == STAGES[-1]:
-            culprit = "selection or the device"
+        if not self.is_interpreted:
+            culprit = f"the device, or a pass from '{self.trace.steps[first].run.name}' on,"
         else:
             culprit = f"the pass '{step.run.name}'"
         found = self._first_wrong_combine(first) or self._wrong_rule(first, index)
@@ -135,7 +150,7 @@ class _Check:
         """The code is whole after each combine, so a search can run it halfway through the pass."""
         earlier, step = self.trace.steps[index - 1 : index + 1]
         rewrites = step.rewrites
-        if step.run.stage == STAGES[-1] or {x.uses[0].rule.kind for x in rewrites} != {"combine"}:
+        if not self.is_interpreted or {x.uses[0].rule.kind for x in rewrites} != {"combine"}:
             return None
 
         def is_wrong(last: int) -> bool:
@@ -169,10 +184,21 @@ class _Check:
         other = trace(self.module, **options)
         if other.error:
             return False
-        if stage == STAGES[-1]:
+        if not self.is_interpreted:
             return self._on_device(other) is None
         difference = self._difference(other.steps[other.last_step_of(stage)].module())
         return difference is None or difference.is_rounding
+
+
+def _name_arguments(wrapped: Module, callee: str) -> None:
+    """Inlining replaces the parameters by the wrapper's values, so those take their names."""
+    *others, wrapper = wrapped.bodies()
+    parameters = next(body.parameters for body in others if body.name == callee)
+    passed = next(inst.operands[1:] for inst in wrapper if inst.opcode is op.CALL)
+    pairs = zip(passed, parameters, strict=True)
+    stands_for = {x.number: each.number for x, each in pairs if isinstance(x, Register)}
+    given = wrapped.register_name
+    wrapped.register_name = lambda register: given(stands_for.get(register, register))
 
 
 def _replay(rows: list[Row], rewrites: list[Rewrite]) -> Iterator[Row]:

@@ -127,13 +127,19 @@ class Column {
     }
   }
 
+  // Bring a row level with the one that is chosen in another column.
+  alignWith(other, index) {
+    const level = other?.cursor >= 0 ? other.cursor * ROW_HEIGHT - other.scroller.scrollTop : Infinity;
+    this.scroller.scrollTop = index * ROW_HEIGHT - Math.min(Math.max(level, 0), this.scroller.clientHeight / 2);
+  }
+
   // After the selection has changed.
   refresh() {
     if (state.column !== this && !this.keepsCursor) {
       const isOwn = (row) => state.line && (row.line ?? this.target.line[row.node]) === state.line;
       const own = this.rows.findIndex((row) => this.isLit(row) && isOwn(row));
       const first = own < 0 ? this.rows.findIndex((row) => this.isLit(row)) : own;
-      if (first >= 0) this.reveal((this.cursor = first));
+      if (first >= 0) this.alignWith(state.column, (this.cursor = first));
     }
     this.draw();
   }

@@ -90,8 +90,12 @@ class Legality:
         yield Action(registry.scalarizing)
 
     def candidates(self, shape: Shape) -> Iterator[tuple[Rule, None, Condition | None]]:
+        """For explanations. That a scalar is no vector or boolean goes without saying."""
         for action in self.actions(shape):
-            yield from ((entry.rule, None, entry.when) for entry in action.entries(shape))
+            if action.kind in (registry.splitting, registry.scalarizing, registry.on_booleans):
+                yield from ((rule, None, None) for rule in action.rules(shape))
+            else:
+                yield from ((entry.rule, None, entry.when) for entry in action.entries(shape))
 
     def own_rules(self) -> list[Rule]:
         """The rules that the target's rule sets name with `custom`."""
