@@ -20,7 +20,7 @@ from targets.spirv.reading import instructions, named, refusing_damage, string_a
 from targets.spirv.storage import STORAGE_CLASSES
 
 CHATTER = r"^(clBuildProgram|Build on|remark|\(?[oO]ptions)|^$|started$|done$"  # in a build log
-NO_PYOPENCL = "running SPIR-V needs pyopencl; install it with: pip install 'gmir[opencl]'"
+NO_PYOPENCL = "running SPIR-V needs pyopencl; install it with: pip install pyopencl"
 NO_DEVICE = """no OpenCL device takes SPIR-V with {bits}-bit pointers.
 Intel's CPU runtime takes spirv64:
   pip install intel-opencl-rt intel-cmplr-lib-rt

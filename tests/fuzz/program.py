@@ -48,6 +48,7 @@ class Slot(NamedTuple):
 
 class Program:
     def __init__(self, builder, name, recipe):
+        self.first_instruction = len(builder.instructions)
         self.b, self.name = builder, name
         self.chance = random.Random(0)
         self.inputs = [bytearray() for _ in range(ITEMS)]

@@ -11,7 +11,7 @@ from mir.errors import Refusal, UsageError
 from mir.run.machine import Grid
 from targets.spirv.vulkan.features import Needs
 
-NO_PACKAGE = "running a shader needs the vulkan package: pip install 'gmir[vulkan]'"
+NO_PACKAGE = "running a shader needs the vulkan package: pip install vulkan"
 NO_DEVICE = """no driver with Vulkan 1.2 was found. Lavapipe runs on any CPU:
   sudo apt install libvulkan1 mesa-vulkan-drivers"""
 VERSION = 1 << 22 | 2 << 12
