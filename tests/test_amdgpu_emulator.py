@@ -218,6 +218,8 @@ def test_a_damaged_file_is_refused():
     for size in (0, 10, 100, 700, len(binary) // 2):
         with pytest.raises(Refusal, match="code object"):
             load(binary[:size])
+    with pytest.raises(Refusal, match="damaged"):
+        load(binary.replace(b".value_kind", b".valve_kind"))
 
 
 def test_a_binary_takes_vectors_and_structs_by_size():

@@ -17,6 +17,7 @@ ABSOLUTE, RELATIVE = 3, 13
 METADATA_NOTE = 32
 LARGEST_IMAGE = 1 << 30
 IMAGE_BASE = 1 << 36
+DAMAGE = (struct.error, ValueError, LookupError, TypeError, OverflowError, StopIteration)
 SYMBOL = struct.Struct("<I4xQ8x")
 # What a wave may ask to start with, in the order of the properties' bits, and its registers.
 USER_SGPRS = {
@@ -59,13 +60,25 @@ class Kernel(NamedTuple):
     spans_two_caches: bool  # a group's waves may run on either half of a work-group processor
 
 
+def _check_metadata(kernel: dict[str, Any]) -> None:
+    arguments = kernel.get(".args", ())
+    numbers = [kernel[key] for key in (".vgpr_count", ".sgpr_count", ".max_flat_workgroup_size")]
+    numbers += [kernel[".kernarg_segment_size"], *kernel.get(".reqd_workgroup_size", ())]
+    numbers += [n for each in arguments for n in (each[".offset"], each[".size"] - 1)]
+    numbers += [each.get(".pointee_align", 1) - 1 for each in arguments]
+    names = [kernel[".name"], *(each[".value_kind"] for each in arguments)]
+    are_numbers = all(isinstance(n, int) and 0 <= n <= LARGEST_IMAGE for n in numbers)
+    if not are_numbers or not all(isinstance(name, str) for name in names):
+        raise Refusal("the code object's metadata has a value of the wrong kind")
+
+
 class CodeObject:
     def __init__(self, binary: bytes) -> None:
         if not binary.startswith(IDENTITY):
             raise Refusal("this is not an HSA code object")
         try:
             self._load(binary)
-        except (struct.error, ValueError, LookupError, TypeError, StopIteration) as error:
+        except DAMAGE as error:
             raise Refusal(f"the code object is damaged: {error!r}") from None
 
     def _load(self, binary: bytes) -> None:
@@ -120,6 +133,7 @@ class CodeObject:
         raise Refusal("the code object has no metadata note")
 
     def _kernel(self, metadata: dict[str, Any], address: int) -> Kernel:
+        _check_metadata(metadata)
         descriptor = struct.unpack_from("<II8xq24xIIH", self.image, address)
         lds, scratch, entry, rsrc1, rsrc2, properties = descriptor
         user_sgprs = [name for bit, name in enumerate(USER_SGPRS) if field(properties, bit)]

@@ -19,7 +19,8 @@ from targets.amdgpu.run.scalar import Meaning
 from targets.amdgpu.run.wave import ALL, Step, Wave, Word, to_lanes, to_mask
 
 HIGH_HALF = 128  # in a one-word instruction, this bit of a 16-bit operand's register
-DESTINATION = 3  # its bit in op_sel
+MODIFIER_BITS = ("src0", "src1", "src2", "dst", "literal")  # their order in op_sel, neg and abs
+TAKE_AN_INTEGER = ("ldexp", "trig_preop", "cmp_class", "cmpx_class")  # after their float
 OUTPUT_FACTORS = (1, 2, 4, 0.5)
 DOT_PRODUCTS = {"v_dot4_i32_iu8": 8, "v_dot4_u32_u8": 8, "v_dot8_i32_iu4": 4, "v_dot8_u32_u4": 4}
 
@@ -93,14 +94,12 @@ def _mask_source(inst: Instruction, code: int) -> Source:
 def _place(inst: Instruction, operand: Operand) -> Place:
     is_result = operand.field == "dst"
     type = inst.types[0 if is_result else -1]
-    at = DESTINATION if is_result else int(operand.field[3]) if "src" in operand.field else 4
+    at = MODIFIER_BITS.index(operand.field)
     code, kind, bits = inst.code(operand), type[0], operand.bits
     if operand.field == "literal" or (type[1:] == "24" and at < 2):
         bits = int(type[1:])
-    if kind == "f" and operand.kind == "x" and inst.entry.encoding not in ("VOPD", "VOP3P"):
-        kind = "f" if inst.stem.startswith("fma") else "i"  # an exponent
-    if inst.stem.endswith("class") and at == 1:
-        kind = "u"
+    if operand.field == "src1" and inst.stem in TAKE_AN_INTEGER:
+        kind = "i"
     is_high = bits == 16 and bool(field(inst.fields.get("opsel", 0), at))
     if bits == 16 and inst.encoding in SHORT_VECTOR and code >= FIRST_VGPR:
         code, is_high = code & ~HIGH_HALF, bool(code & HIGH_HALF)
