@@ -143,8 +143,9 @@ class Interpreter:
                         break
                 if isinstance(signal, Wait):
                     value = yield Waiting(inst, signal, (-len(callers), signal.position))
-                    for slot in signal.results:
-                        values[slot] = value
+                    several = value if len(signal.results) > 1 else [value]  # they come as lanes
+                    for slot, result in zip(signal.results, several, strict=False):
+                        values[slot] = result
                 elif isinstance(signal, Return):
                     self.machine.memory.free(item.stack)
                     if not callers:

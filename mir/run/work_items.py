@@ -114,11 +114,11 @@ def elect(machine: Machine, shape: Shape) -> Meeting:
     return Meeting("active", lambda members: [1] + [0] * (len(members) - 1))
 
 
-@handles(op.G_SUBGROUP_BALLOT)
+@handles(op.G_SUBGROUP_BALLOT, op.G_SUBGROUP_BALLOT_WORDS)
 def ballot(machine: Machine, shape: Shape) -> Meeting:
     def outcome(members: Members) -> list[Held]:
         votes = sum(defined(vote, "a ballot") << item.lane for item, (vote,) in members.items())
-        return [unpack(shape.type, votes, 0)] * len(members)
+        return [unpack(op.BALLOT, votes, 0)] * len(members)
 
     return Meeting("active", outcome)
 

@@ -8,7 +8,6 @@ import functools
 import math
 from typing import TYPE_CHECKING
 
-from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.module import Module
 from mir.ir.opcode import LETTER_BANKS
@@ -19,6 +18,7 @@ from mir.ir.values import Value
 from mir.passes.legalize import Legality
 from mir.passes.legalize.parts import TypeSupport
 from mir.passes.legalize.registry import letters_of
+from mir.rewrite.rewriter import within_ulps
 from targets.dxil import models
 from targets.dxil.operations import NATIVE_HALVES, OPERATIONS, WIDE_ATOMICS
 from targets.dxil.select import selector
@@ -29,7 +29,6 @@ from targets.dxil.select.arithmetic import (
     FOR_SHORT_FLOATS,
     PACKED_DOTS,
 )
-from targets.dxil.select.builder import as_intrinsic
 from targets.dxil.select.waves import is_one_operation
 
 if TYPE_CHECKING:
@@ -69,6 +68,7 @@ def flip_sign_in_high_word(b: "Builder", x: Value) -> Value:
     return b.from_limbs(s64, [low, b.xor(high, SIGN_BIT)])
 
 
+@within_ulps(256)
 def scale_to_base_two(b: "Builder", x: Value) -> Value:
     """A constant factor changes the base of a power or a logarithm."""
     factor, flags = LOG2_OF_BASE[b.shape.opcode], b.shape.flags
@@ -77,6 +77,7 @@ def scale_to_base_two(b: "Builder", x: Value) -> Value:
     return b.fmul(b.flog2(x, flags=flags), 1 / factor, flags=flags)
 
 
+@within_ulps(256)
 def power_by_logarithm(b: "Builder", x: Value, y: Value) -> Value:
     """The base is not negative."""
     flags = b.shape.flags
@@ -85,17 +86,19 @@ def power_by_logarithm(b: "Builder", x: Value, y: Value) -> Value:
 
 def dot_of_lanes(b: "Builder", x: Value, y: Value) -> Value:
     """The operation takes the lanes of one vector, and then those of the other."""
-    return as_intrinsic(b, f"Dot{x.type.lanes}", b.shape.type, *b.lanes(x), *b.lanes(y))[0]
+    return b.build(
+        op.DOTS[x.type.lanes], b.shape.results, b.lanes(x) + b.lanes(y), (), b.shape.flags
+    )[0]
 
 
 def widen_half_in_word(b: "Builder", x: Value) -> Value:
     """Every shader model can read a half from the low bits of a word."""
-    return as_intrinsic(b, "LegacyF16ToF32", s32, b.zext(s32, x))[0]
+    return b.unpack_low_half(s32, b.zext(s32, x))
 
 
 def ballot_as_words(b: "Builder", x: Value) -> Value:
     """The operation gives the four lanes in a struct."""
-    return b.vector(as_intrinsic(b, "WaveActiveBallot", s32, x))
+    return b.vector(b.build(op.G_SUBGROUP_BALLOT_WORDS, [s32] * BALLOT.lanes, [x]))
 
 
 def visit_each_lane(b: "Builder", x: Value) -> Value:
@@ -117,26 +120,6 @@ def visit_each_lane(b: "Builder", x: Value) -> Value:
 
     start = b.constant(x.type, identity_of(combiner, x.type.bits))
     return b.loop([b.constant(s32, 0), start], visit)[1]
-
-
-def texel_as_words(b: "Builder", *operands: Value) -> list[Value]:
-    """Formats have no 64-bit lanes, so each is a pair of unsigned words."""
-    shape, place = b.shape, operands[:3]
-    traits = [each for each in shape.attributes[0] if each not in (FLOAT, "signed", "unsigned")]
-    stored = [word for lane in operands[3:] for word in b.limbs(lane, s32)]
-    types = [s32] * 2 * len(shape.results)
-    words = b.build(shape.opcode, types, [*place, *stored], ((*traits, "unsigned"),))
-    return [b.from_limbs(s64, pair) for pair in zip(words[::2], words[1::2], strict=True)]
-
-
-def refuse_narrow_texel(b: "Builder", *operands: Value) -> None:
-    """The format converts each lane, so a word cannot stand in for a narrower one."""
-    if s16 in b.shape.types:
-        raise Refusal(
-            "a typed buffer of 16-bit lanes needs shader model 6.2",
-            "allow it with --shader-model 6.2",
-        )
-    raise Refusal("a typed buffer's lanes have 16, 32 or 64 bits in DXIL")
 
 
 def is_selectable(shape: Shape) -> bool:
@@ -186,9 +169,6 @@ def legality(has_halves: bool = True, has_packed_dots: bool = True) -> Legality:
     _integer_rules(rules)
     _float_rules(rules)
 
-    texels = rules.opcodes(*TEXEL_ACCESSES)
-    texels.custom_if(lambda shape: s64 in shape.types, texel_as_words)
-    texels.legal_if(lambda shape: s1 not in shape.types).custom(refuse_narrow_texel)
     rules.opcodes(op.G_SUBGROUP_BALLOT).custom(ballot_as_words)
     rules.opcodes(op.G_SUBGROUP_FIRST, op.G_SUBGROUP_SHUFFLE, op.G_GROUP_BROADCAST).legal()
     reductions = rules.opcodes(op.G_GROUP_REDUCE, op.G_GROUP_FREDUCE).legal_if(is_one_operation)
@@ -222,9 +202,6 @@ def _float_rules(rules: Legality) -> None:
     def is_short_dot(shape: Shape) -> bool:
         return shape.type in SHORT_FLOATS and has(shape.type) and 2 <= shape.operands[0].lanes <= 4
 
-    def widens_missing_half(shape: Shape) -> bool:
-        return shape.types == (s32, s16) and not has(s16)
-
     rules.opcodes(*FOR_SHORT_FLOATS).legal_for(SHORT_FLOATS)
     rules.opcodes(*APPROXIMATIONS).legal_if(is_approximated)
     rules.opcodes(*LOG2_OF_BASE).custom_if(is_native_approximation, scale_to_base_two)
@@ -236,7 +213,9 @@ def _float_rules(rules: Legality) -> None:
     negation.custom_if(lambda shape: shape.type is s64, flip_sign_in_high_word)
     # Drivers take a double to a half by way of a float, which rounds twice.
     rules.opcodes(op.G_FPTRUNC).legal_if(lambda shape: shape.types != (s16, s64))
-    rules.opcodes(op.G_FPEXT).legal().custom_if(widens_missing_half, widen_half_in_word)
+    rules.opcodes(op.G_FPEXT).legal().custom_if(
+        lambda shape: shape.types == (s32, s16), widen_half_in_word
+    )
 
 
 def computes_with_halves(shape: Shape) -> bool:
@@ -254,10 +233,25 @@ def lowest_model(shape: Shape) -> models.Model:
     return NATIVE_HALVES if computes_with_halves(shape) else models.LOWEST
 
 
+def _check_texels(module: Module, model: models.Model) -> None:
+    """The format converts each lane, so a word cannot stand in for a narrower one."""
+    code = module.code
+    for inst in code.first_uses():
+        shape = code.shapes[code.shape[inst]]
+        if shape.opcode not in TEXEL_ACCESSES:
+            continue
+        if not {s16, s32, s64}.issuperset(shape.results or shape.operands[1:]):
+            raise module.error(inst, "a typed buffer's lanes have 16, 32 or 64 bits in DXIL")
+        if s16 in shape.types and model < NATIVE_HALVES:
+            message = "a typed buffer of 16-bit lanes needs shader model 6.2"
+            raise module.error(inst, message, "allow it with --shader-model 6.2")
+
+
 def legalize(module: Module) -> None:
     """Also settles the shader model. The options record it, so that printed MIR resumes alike."""
     shapes = module.code.used_shapes()
     model = models.asked_for(module) or max(map(lowest_model, shapes))
     module.options = module.options._replace(shader_model=models.spell(model))
+    _check_texels(module, model)
     has_halves = model >= NATIVE_HALVES and any(map(computes_with_halves, shapes))
     legality(has_halves, model >= OPERATIONS["Dot2AddHalf"].model).run(module)

@@ -97,3 +97,10 @@ G_SUBGROUP_BALLOT = define(
     _MEETS,
     check=_is_ballot,
 )
+G_SUBGROUP_BALLOT_WORDS = define(
+    "G_SUBGROUP_BALLOT_WORDS",
+    "i, i, i, i = b",
+    "G_SUBGROUP_BALLOT, with each lane a result.",
+    _MEETS,
+    check=lambda shape: None if shape.type.bits == 32 else "gives four s32",
+)

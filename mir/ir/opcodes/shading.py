@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 from mir.ir.opcode import COMMUTES, Opcode, lanewise
+from mir.ir.opcodes.library import G_FDOT
 from mir.ir.shapes import Shape
-from mir.ir.values import to_signed
+from mir.ir.values import bits_to_float, to_signed
 
 
 def _on_words(shape: Shape) -> str | None:
-    return None if shape.type.bits == 32 else "needs s32"
+    return None if all(type.bits == 32 for type in shape.types) else "needs s32"
 
 
 def _adds_halves_to_float(shape: Shape) -> str | None:
@@ -35,6 +36,15 @@ def _dot_of_bytes(name: str, kind: str) -> Opcode:
     return lanewise(name, "i = i, i, i", description, check=_on_words, meaning=meaning)
 
 
+def _dot_of_scalars(lanes: int) -> Opcode:
+    def meaning(*operands: float, shape: Shape) -> Any:
+        assert G_FDOT.meaning
+        return G_FDOT.meaning(operands[:lanes], operands[lanes:], shape=shape)
+
+    form, description = "f = " + ", ".join("ff" * lanes), "G_FDOT, with each lane an operand."
+    return lanewise(f"G_FDOT{lanes}", form, description, meaning=meaning, approximate=True)
+
+
 def _first_bit(name: str, description: str, meaning: Any) -> Opcode:
     return lanewise(name, "I = J", f"{description}; -1 if there is none.", meaning=meaning)
 
@@ -55,6 +65,15 @@ G_MAD = lanewise(
 )
 G_SDOT4_ADD = _dot_of_bytes("G_SDOT4_ADD", "signed")
 G_UDOT4_ADD = _dot_of_bytes("G_UDOT4_ADD", "unsigned")
+DOTS = {lanes: _dot_of_scalars(lanes) for lanes in (2, 3, 4)}
+G_FDOT2, G_FDOT3, G_FDOT4 = DOTS.values()
+G_UNPACK_LOW_HALF = lanewise(
+    "G_UNPACK_LOW_HALF",
+    "f = i",
+    "Widens the half in a word's low bits.",
+    check=_on_words,
+    meaning=lambda x: bits_to_float(x & 0xFFFF, 16),
+)
 G_FDOT2_ADD = lanewise(
     "G_FDOT2_ADD",
     "f = f, g, g, g, g",

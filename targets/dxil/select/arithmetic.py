@@ -3,12 +3,10 @@
 import math
 
 from mir.ir import opcodes as op
-from mir.ir.shapes import Shape
 from mir.ir.types import FLOAT, f64, i32, i64
 from mir.ir.values import Value, bits_to_float
 from targets.dxil.instructions import SAME_AS, i1
-from targets.dxil.operations import OPERATIONS
-from targets.dxil.select.builder import INTRINSIC_PREFIX, DxilBuilder, selector
+from targets.dxil.select.builder import DxilBuilder, selector
 
 INSTRUCTIONS = {opcode: name for name, opcode in SAME_AS.items()} | {op.G_ANYEXT: "zext"}
 del INSTRUCTIONS[op.G_BITCAST]
@@ -30,6 +28,7 @@ FOR_ALL_WIDTHS = {
 FOR_SHORT_FLOATS = {
     op.G_FSQRT: "Sqrt",
     op.G_FFRACT: "Frc",
+    **{opcode: f"Dot{lanes}" for lanes, opcode in op.DOTS.items()},
     op.G_FRINT: "Round_ne",
     op.G_FFLOOR: "Round_ni",
     op.G_FCEIL: "Round_pi",
@@ -117,6 +116,12 @@ def test_special_float(b: DxilBuilder, x: Value) -> Value:
     return b.operation(FLOAT_CLASSES[b.shape.attributes[0]], x.type, x)
 
 
+@selector.rule(op.G_UNPACK_LOW_HALF)
+def widen_low_half(b: DxilBuilder, x: Value) -> Value:
+    """This needs no 16-bit type."""
+    return b.operation("LegacyF16ToF32", None, x)
+
+
 @selector.rule(op.G_MERGE_VALUES)
 def join_words(b: DxilBuilder, low: Value, high: Value) -> Value:
     """A double is made directly, so that it needs no 64-bit integers."""
@@ -139,17 +144,3 @@ def split_into_words(b: DxilBuilder, x: Value) -> list[Value]:
 def reinterpret(b: DxilBuilder, x: Value) -> Value:
     """A copy to another bank keeps the bits. A register holds one value, and undef becomes zero."""
     return x if x.type is b.shape.type else b.instruction("bitcast", b.shape.type, x)
-
-
-def _names_operation(shape: Shape) -> bool:
-    prefix, _, name = shape.attributes[0].partition(INTRINSIC_PREFIX)
-    return not prefix and name in OPERATIONS
-
-
-@selector.rule(*op.INTRINSICS, when=_names_operation)
-def named_operation(b: DxilBuilder, *operands: Value) -> list[Value]:
-    """An earlier rule has chosen the operation. Several results are a struct's members."""
-    name, count = b.shape.attributes[0].removeprefix(INTRINSIC_PREFIX), len(b.shape.results)
-    overload = b.shape.types[0] if OPERATIONS[name].overloads and b.shape.types else None
-    result = b.operation(name, overload, *operands)
-    return [b.member(result, at) for at in range(count)] if count > 1 else [result] * count

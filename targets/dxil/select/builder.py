@@ -4,20 +4,17 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.layout import Layout
 from mir.ir.module import Module
 from mir.ir.shapes import NO_FLAGS
-from mir.ir.types import FLOAT, INT, Type, i32
+from mir.ir.types import FLOAT, Type, i32
 from mir.ir.values import Constant, Register, Value
 from mir.passes.select import Selector
 from mir.rewrite.rewriter import NOTHING
 from targets.dxil.instructions import CALL_PREFIX, FAST, dxil_opcode, name_of, type_named
 from targets.dxil.models import Model, model_of
-from targets.dxil.operations import OPERATIONS, PURE, STRUCTS, checked, members_of
-
-INTRINSIC_PREFIX = "dx.op."
+from targets.dxil.operations import OPERATIONS, checked, members_of
 
 
 class DxilBuilder(Builder):
@@ -58,22 +55,6 @@ class DxilBuilder(Builder):
         if x.type is i32:
             return x
         return self.instruction("trunc" if x.type.bits > i32.bits else "zext", i32, x)
-
-
-def as_intrinsic(b: Builder, name: str, type: Type, *operands: Value) -> list[Value]:
-    """An operation in generic code, for rules that run before selection.
-
-    `type` is the result's, and the overload if there is one. A struct gives its members.
-    """
-    operation = OPERATIONS[name]
-    overload = next((x for x in operation.overloads.split() if x[1:] == str(type.bits)), "")
-    result, *parameters = operation.types(overload)
-    results = members_of(result) if result in STRUCTS else [result]
-    banks = tuple(FLOAT if each[0] == "f" else INT for each in (*results, *parameters))
-    is_pure = operation.attribute == PURE
-    opcode = op.G_INTRINSIC if is_pure else op.G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS
-    attributes = INTRINSIC_PREFIX + name, banks
-    return b.build(opcode, [type] * len(results), operands, attributes, b.shape.flags)
 
 
 def _builder_for(module: Module) -> Callable[[], Builder]:

@@ -11,6 +11,7 @@ from mir.ir.types import Type, f32, i32
 from mir.ir.values import Value
 from mir.passes.addressing.objects import HOST_KINDS, WORD
 from targets.dxil.instructions import EXCHANGED, POINTER, UNDEF, i1
+from targets.dxil.select.arithmetic import join_words, split_into_words
 from targets.dxil.select.builder import DxilBuilder, selector
 from targets.dxil.select.control import fence
 from targets.dxil.select.handles import handle_of, row_of
@@ -191,14 +192,19 @@ def store_words(b: DxilBuilder, *operands: Value) -> None:
 
 @selector.rule(op.G_TEXEL_LOAD)
 def load_texel(b: DxilBuilder, object: Value, slot: Value, texel: Value) -> list[Value]:
-    """A load always gives four lanes."""
-    loaded = b.operation("BufferLoad", b.shape.type, handle_of(b, object, slot), texel, UNDEF)
-    return [b.member(loaded, at % LANES) for at in range(len(b.shape.results))]
+    """A load always gives four lanes. Formats have none of 64 bits, so that is a pair of words."""
+    type, count = b.shape.type, len(b.shape.results)
+    handle, is_wide = handle_of(b, object, slot), type.bits == 64
+    loaded = b.operation("BufferLoad", i32 if is_wide else type, handle, texel, UNDEF)
+    lanes = [b.member(loaded, at % LANES) for at in range(count << is_wide)]
+    return [join_words(b, *lanes[2 * at :][:2]) for at in range(count)] if is_wide else lanes
 
 
 @selector.rule(op.G_TEXEL_STORE)
 def store_texel(b: DxilBuilder, object: Value, slot: Value, texel: Value, *lanes: Value) -> None:
     """A typed store must write four lanes. The format ignores those that it lacks."""
+    if lanes[0].type.bits == 64:
+        lanes = tuple(word for lane in lanes for word in split_into_words(b, lane))
     handle, filled = handle_of(b, object, slot, True), (*lanes, *lanes[:1] * LANES)[:LANES]
     b.operation("BufferStore", lanes[0].type, handle, texel, UNDEF, *filled, _mask(LANES))
 

@@ -49,6 +49,13 @@ def wave_query(b: DxilBuilder) -> Value:
     return b.operation(QUERIES[b.shape.opcode], None)
 
 
+@selector.rule(op.G_SUBGROUP_BALLOT_WORDS)
+def ballot_in_struct(b: DxilBuilder, x: Value) -> list[Value]:
+    """The four words come in a struct."""
+    words = b.operation("WaveActiveBallot", None, x)
+    return [b.member(words, at) for at in range(len(b.shape.results))]
+
+
 @selector.rule(op.G_SUBGROUP_FIRST)
 def read_first_lane(b: DxilBuilder, x: Value) -> Value:
     """DXIL has this operation."""

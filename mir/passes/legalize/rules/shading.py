@@ -1,6 +1,7 @@
 """HLSL's functions, for targets that have no operation for them."""
 
 from mir.ir import opcodes as op
+from mir.ir.types import s16
 from mir.ir.values import Value
 from mir.passes.legalize.builder import LegalizingBuilder as Builder
 from mir.passes.legalize.registry import lowering
@@ -33,6 +34,26 @@ def add_products_of_bytes(b: Builder, total: Value, first: Value, second: Value)
         x, y = (shift(b.shl(packed, left), 24) for packed in (first, second))
         total = b.add(total, b.mul(x, y))
     return total
+
+
+@lowering(*op.DOTS.values())
+def gather_lanes_for_dot(b: Builder, *lanes: Value) -> Value:
+    """The first half of the operands are one vector."""
+    half = len(lanes) // 2
+    vectors = b.vector(lanes[:half]), b.vector(lanes[half:])
+    return b.fdot(b.shape.type, *vectors, flags=b.shape.flags)
+
+
+@lowering(op.G_UNPACK_LOW_HALF)
+def truncate_then_unpack(b: Builder, x: Value) -> Value:
+    """The high bits do not matter."""
+    return b.unpack_half(x.type, b.trunc(s16, x))
+
+
+@lowering(op.G_SUBGROUP_BALLOT_WORDS)
+def ballot_then_split(b: Builder, x: Value) -> list[Value]:
+    """The words are the ballot's lanes."""
+    return b.lanes(b.subgroup_ballot(op.BALLOT, x))
 
 
 @lowering(op.G_FDOT2_ADD)
