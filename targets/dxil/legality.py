@@ -43,6 +43,7 @@ LOG2_OF_BASE = {
     **dict.fromkeys((op.G_FEXP, op.G_FLOG), math.log2(math.e)),
     **dict.fromkeys((op.G_FEXP10, op.G_FLOG10), math.log2(10)),
 }
+PROMISES = frozenset(("nnan", "ninf"))  # what holds of a result need not hold on the way to it
 SIGN_BIT = 1 << 31
 
 
@@ -71,7 +72,7 @@ def flip_sign_in_high_word(b: "Builder", x: Value) -> Value:
 @within_ulps(256)
 def scale_to_base_two(b: "Builder", x: Value) -> Value:
     """A constant factor changes the base of a power or a logarithm."""
-    factor, flags = LOG2_OF_BASE[b.shape.opcode], b.shape.flags
+    factor, flags = LOG2_OF_BASE[b.shape.opcode], b.shape.flags - PROMISES
     if b.shape.opcode in (op.G_FEXP, op.G_FEXP10):
         return b.fexp2(b.fmul(x, factor, flags=flags), flags=flags)
     return b.fmul(b.flog2(x, flags=flags), 1 / factor, flags=flags)
@@ -80,15 +81,14 @@ def scale_to_base_two(b: "Builder", x: Value) -> Value:
 @within_ulps(256)
 def power_by_logarithm(b: "Builder", x: Value, y: Value) -> Value:
     """The base is not negative."""
-    flags = b.shape.flags
+    flags = b.shape.flags - PROMISES
     return b.fexp2(b.fmul(b.flog2(x, flags=flags), y, flags=flags), flags=flags)
 
 
 def dot_of_lanes(b: "Builder", x: Value, y: Value) -> Value:
     """The operation takes the lanes of one vector, and then those of the other."""
-    return b.build(
-        op.DOTS[x.type.lanes], b.shape.results, b.lanes(x) + b.lanes(y), (), b.shape.flags
-    )[0]
+    dot: Value = b.apply(op.DOTS[x.type.lanes], *b.lanes(x), *b.lanes(y))
+    return dot
 
 
 def widen_half_in_word(b: "Builder", x: Value) -> Value:
@@ -106,20 +106,21 @@ def visit_each_lane(b: "Builder", x: Value) -> Value:
     _, combiner, scan, cluster = b.shape.attributes
     own, active = b.subgroup_local_id(s32), b.subgroup_ballot(BALLOT, b.constant(s1, 1))
 
-    def visit(lane: Value, total: Value) -> tuple[Value, list[Value]]:
+    def visit(lane: Value, total: Value, has_begun: Value) -> tuple[Value, list[Value]]:
         word = b.extract_vector_elt(s32, active, b.lshr(lane, 5))
         counts = b.trunc(s1, b.lshr(word, b.and_(lane, 31)))
         if scan != "reduce":
             counts = b.and_(counts, b.icmp("ule" if scan == "inclusive" else "ult", lane, own))
         elif cluster:
             counts = b.and_(counts, b.icmp("ult", b.xor(lane, own), cluster))
-        combined = getattr(b, combiner)(total, b.subgroup_shuffle(x, lane))
+        other = b.subgroup_shuffle(x, lane)
+        combined = b.select(has_begun, getattr(b, combiner)(total, other), other)
         following = b.add(lane, 1)
         goes_on = b.icmp("ult", following, b.subgroup_max_size(s32))
-        return goes_on, [following, b.select(counts, combined, total)]
+        return goes_on, [following, b.select(counts, combined, total), b.or_(has_begun, counts)]
 
     start = b.constant(x.type, identity_of(combiner, x.type.bits))
-    return b.loop([b.constant(s32, 0), start], visit)[1]
+    return b.loop([b.constant(s32, 0), start, b.constant(s1, 0)], visit)[1]
 
 
 def is_selectable(shape: Shape) -> bool:
@@ -150,7 +151,8 @@ def is_special_class(shape: Shape) -> bool:
 def needs_visits(shape: Shape, support: TypeSupport) -> bool:
     """The shared rules split vectors and widen narrow integers, but not floats or wide integers."""
     is_widened = shape.opcode is op.G_GROUP_REDUCE and shape.type.bits < support.widest.bits
-    return not shape.type.is_vector and (support.has(shape.type) or not is_widened)
+    is_for_wave = shape.attributes[0] != "workgroup" and not shape.type.is_vector
+    return is_for_wave and (support.has(shape.type) or not is_widened)
 
 
 def is_word_pair(shape: Shape) -> bool:

@@ -41,7 +41,7 @@ def gather_lanes_for_dot(b: Builder, *lanes: Value) -> Value:
     """The first half of the operands are one vector."""
     half = len(lanes) // 2
     vectors = b.vector(lanes[:half]), b.vector(lanes[half:])
-    return b.fdot(b.shape.type, *vectors, flags=b.shape.flags)
+    return b.fdot(b.shape.type, *vectors)
 
 
 @lowering(op.G_UNPACK_LOW_HALF)
