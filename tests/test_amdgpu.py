@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from amdgpu_judge import link, llc, tool
 from harness import assert_resumes
+from values import interpret_after
+from wave_programs import kernels
 
 import mir
 from mir.analysis.uniformity import Uniformity
@@ -198,6 +200,17 @@ def test_group_functions(call):
 @pytest.mark.parametrize("seed", range(4))
 def test_random_control_flow(seed):
     assert list(faults(seed, 5, "amdgpu")) == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_uniform_and_divergent_branches_together(seed):
+    command = f"clang-22 -x cl -target spir64 -O{seed % 2} -S -emit-llvm -o - -"
+    module = mir.parse(tool(command, stdin=kernels(seed, 6).encode()))
+    binary = mir.compile(module, "amdgpu", optimize=seed // 2 % 2)
+    for index in range(6):
+        given = plan(module, [np.zeros(8, np.uint32), 3], f"k{index}", [8], [8])
+        expected = interpret_after(module, given).buffers[0]
+        np.testing.assert_array_equal(Emulator().run(binary, given)[0], expected, f"k{index}")
 
 
 def divergent_names(body):

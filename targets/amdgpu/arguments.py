@@ -55,10 +55,13 @@ def _from_words(b: Builder, type: Type, words: list[Value], skipped_bits: int) -
     whole = b.merge_values(scalar(32 * len(words)), *words) if len(words) > 1 else words[0]
     if type.is_pointer:
         return b.inttoptr(type, whole)
-    if type.element.is_pointer or not type.bits:
+    if not type.bits:
         raise Refusal(f"a kernel for gfx1100 cannot take a {type}", "pass a buffer")
     bits = b.resize(scalar(type.bits), b.lshr(whole, skipped_bits) if skipped_bits else whole)
-    return b.bitcast(type, bits) if type.is_vector else bits
+    if not type.is_vector:
+        return bits
+    lanes = b.bitcast(type.with_bits(type.element.bits), bits)
+    return b.inttoptr(type, lanes) if type.element.is_pointer else lanes
 
 
 def _aggregate(b: Builder, parameter: Parameter, place: abi.Argument, kernarg: Value) -> Value:
