@@ -74,6 +74,7 @@ def _address(module: Module, keeps_records: bool) -> None:
 
 def _is_compound(shape: Shape) -> bool:
     has_pointer_lanes = any(type.is_vector and type.element.is_pointer for type in shape.types)
+    has_pointer_lanes |= "VECTOR" in shape.opcode.name and shape.type.is_pointer  # just one
     return has_pointer_lanes or shape.opcode.name.startswith(("G_MEM", "G_MASKED_"))
 
 
@@ -101,4 +102,5 @@ def _copy_written_structs(origins: Origins) -> None:
     for facts, is_written in enumerate(origins.is_written):
         for entry in origins.entries(facts) if is_written else ():
             if entry.object.kind == "parameters":
+                origins.inventory.add(entry.symbol, entry.object, entry.size)  # the copy's source
                 entry.symbol, entry.object = f"{entry.symbol}.copy", Object("private")

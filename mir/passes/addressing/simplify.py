@@ -60,7 +60,8 @@ def _narrow(b: Builder, x: Value) -> Value:
 
 
 def _is_plain(shape: Shape) -> bool:
-    return "MASKED" not in shape.opcode.name
+    name = shape.opcode.name
+    return "MASKED" not in name and not ("VECTOR" in name and shape.type.is_pointer)
 
 
 PLAIN_ACCESSES = Legality(_LonePointers(), otherwise=_is_plain)

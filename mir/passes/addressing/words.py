@@ -104,7 +104,7 @@ def to_words(b: WordBuilder, value: Value) -> list[Value]:
             shift = index * bits % 32
             words.append(b.or_(words.pop(), b.shl(lane, shift)) if shift else lane)
         return words
-    whole = b.bitcast(scalar(type.bits), value) if type.is_vector else value
+    whole = b.bitcast(scalar(type.bits), b.freeze(value)) if type.is_vector else value
     whole = b.resize(scalar(round_up(type.bits, 32)), whole)
     count = whole.type.bits // 32
     return b.build(op.G_UNMERGE_VALUES, [s32] * count, [whole]) if count > 1 else [whole]
