@@ -87,5 +87,5 @@ class Speller(FunctionPrinter):
             return f"function {self.operand(values[-1])}({parameters})"
         return self.spell(Instruction(shape, results, values[len(results) :]))
 
-    def aliases(self, rewrite: Rewrite) -> list[str]:
-        return [f"{self.value(old)} is now {self.value(new)}" for old, new in rewrite.aliases]
+    def aliases(self, rewrite: Rewrite) -> list[tuple[str, str]]:
+        return [(self.value(old), self.value(new)) for old, new in rewrite.aliases]

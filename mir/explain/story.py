@@ -88,7 +88,7 @@ def describe_rewrite(rewrite: Rewrite, speller: Speller, module: Module) -> Iter
     yield from (f"  + {speller.row(row)}" for row in after[:MOST_ROWS])
     if len(after) > MOST_ROWS:
         yield f"  + ... and {len(after) - MOST_ROWS} more"
-    yield from (f"  = {text}" for text in speller.aliases(rewrite))
+    yield from (f"  = {old} is now {new}" for old, new in speller.aliases(rewrite))
 
 
 def distinct_uses(uses: Sequence[RuleUse]) -> Iterable[tuple[int, RuleUse]]:

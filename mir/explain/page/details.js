@@ -6,6 +6,7 @@ const section = (...children) => element("section", {}, children);
 const code = (text) => element("code", {}, coloured(text));
 const link = (text, onclick) => element("button", { class: "link", onclick }, text);
 const passName = (step) => (step.name === step.stage ? step.name : `${step.stage}: ${step.name}`);
+const aliasText = ([old, value]) => `${old} is now ${value}`;
 const titled = (title, items) => items.length > 0 && [element("h2", {}, title), element("ol", {}, items)];
 
 function showDetails(...sections) {
@@ -35,7 +36,7 @@ function ruleLink(number) {
 }
 
 function missItems(misses) {
-  return misses.map(([rule, reason]) => element("li", { class: "wraps" }, ruleLink(rule), data.texts[reason]));
+  return misses.map(([rule, reason]) => element("li", {}, ruleLink(rule), data.texts[reason]));
 }
 
 function historyItem(target, node) {
@@ -49,7 +50,7 @@ function historyItem(target, node) {
   return element("li", {},
     span("stage", step.name), code(target.firstText[node]), " ",
     rule !== null && [ruleLink(rule), link("step", () => showRewrite(event.index))],
-    replaced !== false && [span("note", aliases.length > 1 ? "dissolved by " : `${aliases[0]}, by `), ruleLink(replaced)],
+    replaced !== false && [span("note", aliases.length > 1 ? "dissolved by " : `${aliasText(aliases[0])}, by `), ruleLink(replaced)],
     isErased && span("note", `erased by ${target.steps[ended].name}`));
 }
 
@@ -65,7 +66,7 @@ function showHistory(target, title, nodes, lines, focus) {
     titled(title, items) || [element("h2", {}, title), element("p", {}, NO_INSTRUCTION)],
     titled("Combines that nearly matched", missItems(near)),
     titled("Rules that were passed over", missItems(target.madeBy.get(focus)?.misses ?? [])),
-    titled("Remarks", remarks.map(([, pass, text]) => element("li", { class: "wraps" }, `${pass}: ${text}`))));
+    titled("Remarks", remarks.map(([, pass, text]) => element("li", {}, `${pass}: ${text}`))));
   history.style.flexGrow = 1.5;
   const rule = target.rule[focus] ?? target.replacedBy.get(focus)?.uses[0][1];
   const isByPass = target.rule[focus] === null && target.madeIn[focus] > 0;
@@ -85,13 +86,13 @@ function showEvent(event) {
   }
   const useItems = uses.map(([depth, rule, shapeText]) => {
     const item = element("li", {}, ruleLink(rule), code(shapeText));
-    item.style.paddingLeft = `${2 * depth}ch`;
+    item.style.marginLeft = `${2 * depth}ch`;
     return item;
   });
   showDetails(
     section(
       titled(`${passName(step)}, for line ${state.target.line[event.before[0].node]}`, useItems),
-      titled("Values that need no instruction", aliases.map((text) => element("li", {}, code(text)))),
+      titled("Values that need no instruction", aliases.map((alias) => element("li", {}, code(aliasText(alias))))),
       titled("Rules that were passed over", missItems(misses))),
     ruleSection(uses[0][1]));
 }

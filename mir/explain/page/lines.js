@@ -119,10 +119,10 @@ class Column {
     else selectNode(this.target, row.node);
   }
 
-  reveal(index) {
+  reveal(index, rowsBelow = 1) {
     const { scrollTop, clientHeight } = this.scroller;
     const top = index * ROW_HEIGHT;
-    if (top < scrollTop || top + 2 * ROW_HEIGHT > scrollTop + clientHeight) {
+    if (top < scrollTop || top + (1 + rowsBelow) * ROW_HEIGHT > scrollTop + clientHeight) {
       this.scroller.scrollTop = top - clientHeight / 3;
     }
   }

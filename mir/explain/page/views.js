@@ -2,6 +2,7 @@
 
 const LANE_WIDTH = 8;
 const MOST_LANES = 40; // of one bank
+const ROWS_AFTER_A_CHANGE = 8;
 const WORDS_COLUMN = 46;
 
 function codeRow(node, text) {
@@ -79,12 +80,22 @@ function replayed(rows, events) {
   return result;
 }
 
+// Once a rule has replaced a register by another value, its users show that.
+function withAliases(rows, events) {
+  const aliases = new Map(events.flatMap((event) => event.aliases).filter(([old, value]) => old !== value));
+  const renamed = (name) => {
+    for (let left = aliases.size; left && aliases.has(name); left--) name = aliases.get(name);
+    return name;
+  };
+  return aliases.size ? rows.map((row) => ({ ...row, text: row.text.replace(/%(?:"[^"]*"|[-\w.$]+)/g, renamed) })) : rows;
+}
+
 const SIGNS = { added: "+ ", removed: "- " };
 const marked = (row, kind = "") => ({ ...row, margin: SIGNS[kind] ?? "  ", change: kind, kind: `${row.kind} ${kind}` });
 
 function rewriteRows(target, event) {
   const earlier = event.step.events.slice(0, event.position);
-  const rows = replayed(target.steps[event.stepIndex - 1].rows, earlier);
+  const rows = withAliases(replayed(target.steps[event.stepIndex - 1].rows, earlier), earlier);
   if (!event.uses) return difference(rows, event.step.rows);
   const [root, ...others] = event.before;
   const matched = new Map(others.map((row) => [row.node, row]));
@@ -153,7 +164,7 @@ function rewritesView() {
       root.replaceWith(pane.root);
       view.panes[2] = pane;
       pane.scroller.scrollTop = scrollTop;
-      pane.reveal((pane.cursor = Math.max(rows.findIndex((row) => SIGNS[row.change]), 0)));
+      pane.reveal((pane.cursor = Math.max(rows.findIndex((row) => SIGNS[row.change]), 0)), ROWS_AFTER_A_CHANGE);
       list.reveal((list.cursor = event.index));
       counter.textContent = `${event.index + 1} of ${events.length}`;
     },
