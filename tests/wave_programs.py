@@ -61,7 +61,8 @@ class Writer:
                 f"{declared} {head} {{ {value} += {round}; {inner(True)} }} b += {value} + {flag};"
             )
         otherwise = f" else {inner(in_loop)}" if kind == "else" else ""
-        return f"{declared} if ({self.condition(uniform, flags)}) {inner(in_loop)}{otherwise} a += {value} + {flag};"
+        branch = f"if ({self.condition(uniform, flags)}) {inner(in_loop)}{otherwise}"
+        return f"{declared} {branch} a += {value} + {flag};"
 
 
 def kernels(seed, count):

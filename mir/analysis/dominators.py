@@ -19,7 +19,7 @@ class Dominators(Table):
         search = _Search(graph)
         _search_depth_first(search)
         _find_parents(search, self.parent)
-        _number_tree(self, zeros(graph.count()))
+        number_tree(self.parent, self.first, self.size, zeros(graph.count()))
 
     def dominates(self, above: int, below: int) -> bool:
         return 0 <= self.first[below] - self.first[above] < self.size[above]
@@ -103,11 +103,12 @@ def _list_in_preorder(tree: Dominators, order: Column) -> None:
 
 
 @hot_loop
-def _number_tree(tree: Dominators, taken: Column) -> None:
-    for block in range(len(tree.parent) - 1, 0, -1):
-        tree.size[block] += 1
-        tree.size[tree.parent[block]] += tree.size[block]
-    for block in range(1, len(tree.parent)):
-        parent = tree.parent[block]
-        tree.first[block] = tree.first[parent] + 1 + taken[parent]
-        taken[parent] += tree.size[block]
+def number_tree(parents: Column, first: Column, size: Column, taken: Column) -> None:
+    """Number any forest in preorder, if each parent comes before its children."""
+    for block in range(len(parents) - 1, 0, -1):
+        size[block] += 1
+        size[parents[block]] += size[block]
+    for block in range(1, len(parents)):
+        parent = parents[block]
+        first[block] = first[parent] + 1 + taken[parent]
+        taken[parent] += size[block]

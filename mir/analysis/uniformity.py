@@ -9,7 +9,7 @@ by time      out of a loop that lanes leave in different rounds, to the users of
 from collections.abc import Callable
 
 from mir.analysis.cfg import FlowGraph
-from mir.analysis.dominators import Dominators
+from mir.analysis.dominators import Dominators, number_tree
 from mir.analysis.loops import Loops
 from mir.analysis.uses import definitions, users
 from mir.ir import opcodes as op
@@ -99,6 +99,9 @@ class Uniformity(Table):
     tree: Dominators
     loops: Loops
     funnels: Funnels
+    nest_order: Column  # by block: its number in a preorder walk of the loops
+    nest_size: Column
+    far_users: Lists  # by block: the instructions in other blocks that use its values
     definition: Column
     users: Lists
     behaviour: Column  # by shape
@@ -115,6 +118,9 @@ class Uniformity(Table):
         self.graph = FlowGraph(code)
         self.tree = Dominators(self.graph)
         self.loops, self.funnels = Loops(self.graph, self.tree), Funnels(self.graph, self.tree)
+        self.nest_order, self.nest_size, taken = (zeros(self.graph.count()) for _ in range(3))
+        number_tree(self.loops.around, self.nest_order, self.nest_size, taken)
+        self.far_users = Lists()
         self.definition, self.users = definitions(code), users(code)
         self.behaviour, self.pending = zeros(len(code.shapes)), column()
         for inst in code.first_uses():
@@ -140,11 +146,7 @@ class Uniformity(Table):
         return loop != 0 and not self.is_inside(block, loop)
 
     def is_inside(self, block: int, loop: int) -> bool:
-        if block > self.funnels.last[loop]:
-            return False
-        while block > loop:
-            block = self.loops.around[block]
-        return block == loop
+        return 0 <= self.nest_order[block] - self.nest_order[loop] < self.nest_size[loop]
 
     def mark(self, inst: int) -> None:
         if not self.diverges[inst] and self.behaviour[self.code.shape[inst]] != UNIFORM:
@@ -180,18 +182,21 @@ class Uniformity(Table):
                 block = self.funnels.last[self.ragged_loop[block]]
             else:
                 self.ragged_loop[block] = loop
-                for inst in self.graph.contents(block):
-                    self.mark_users(inst, loop)
+                for at in self.far_users.span(block):
+                    if not self.is_inside(self.block_of[self.far_users.items[at]], loop):
+                        self.mark(self.far_users.items[at])
             block += 1
 
-    def mark_users(self, inst: int, outside: int) -> None:
-        """All of them, or those outside a loop."""
-        code = self.code
-        for result in code.result_span(inst):
-            for at in self.users.span(code.values[result]):
-                user = self.users.items[at]
-                if not outside or not self.is_inside(self.block_of[user], outside):
-                    self.mark(user)
+    def mark_users(self, inst: int) -> None:
+        for result in self.code.result_span(inst):
+            for at in self.users.span(self.code.values[result]):
+                self.mark(self.users.items[at])
+
+    def list_far_users(self, inst: int, block: int) -> None:
+        for result in self.code.result_span(inst):
+            for at in self.users.span(self.code.values[result]):
+                if not self.graph.start[block] < self.users.items[at] < self.graph.end[block]:
+                    self.far_users.add(self.users.items[at])
 
     def mark_branch(self, block: int) -> None:
         if self.graph.successors.size(block) < 2:
@@ -211,14 +216,16 @@ def _spread(uniformity: Uniformity) -> None:
         is_tangled = uniformity.funnels.is_tangled[graph.entry[block]]
         for inst in graph.contents(block):
             uniformity.block_of[inst] = block
+            uniformity.list_far_users(inst, block)
             if is_tangled and code.has(inst, IS_PHI | READS | CONVERGENT):  # its loops are unknown
                 uniformity.diverges[inst] = 1
                 uniformity.pending.append(inst)
             elif uniformity.behaviour[code.shape[inst]] == VARIES:
                 uniformity.mark(inst)
+        uniformity.far_users.close()
     while len(uniformity.pending):
         inst = uniformity.pending.pop()
         if code.has(inst, TERMINATOR):
             uniformity.mark_branch(uniformity.block_of[inst])
         else:
-            uniformity.mark_users(inst, 0)
+            uniformity.mark_users(inst)

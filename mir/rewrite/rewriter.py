@@ -37,7 +37,7 @@ class Rule:
     """A named function from a builder and operands to the values that replace the results."""
 
     function: Callable[..., Any]
-    kind: str  # combine, lowering or selection
+    kind: str  # combine, lowering, selection, or expansion: a lowering into machine intrinsics
     applies_to: tuple[Any, ...]  # opcodes, or a pattern
 
     @property

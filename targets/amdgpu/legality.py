@@ -7,6 +7,8 @@ only as tuples of words, for memory.
 import functools
 from collections.abc import Callable
 
+import attrs
+
 from mir.ir import opcodes as op
 from mir.ir.module import Function
 from mir.ir.opcode import Opcode
@@ -15,6 +17,7 @@ from mir.ir.types import Space, Type, s1, s8, s16, s32, s64
 from mir.passes.legalize import Legality
 from mir.passes.legalize.parts import TypeSupport
 from mir.passes.legalize.rule_sets import RuleSet
+from mir.rewrite.rewriter import Rule
 from targets.amdgpu.abi import address_type
 from targets.amdgpu.lowerings import floats, groups, integers, intrinsics, memory, work_items
 from targets.amdgpu.select.floats import ARITHMETIC, EXTREMA
@@ -24,6 +27,11 @@ WORDS = (s32, s64)
 BITWISE = (op.G_AND, op.G_OR, op.G_XOR)
 SHIFTS = (op.G_SHL, op.G_LSHR, op.G_ASHR)
 COUNTS = (op.G_CTPOP, op.G_CTLZ, op.G_CTTZ, op.G_CTLZ_ZERO_UNDEF, op.G_CTTZ_ZERO_UNDEF)
+_NEED_NO_MACHINE = (
+    *(integers.funnel_left_by_right, integers.truncate_low_word, floats.convert_each_word),
+    *(memory.regroup_words, memory.access_by_word, memory.access_words, memory.access_address),
+    *(memory.compare_machine_addresses, memory.cover_by_tuples),
+)
 Test = Callable[[Shape], object]
 
 
@@ -38,6 +46,13 @@ class _KernelLegality(Legality):
 
     def is_legal(self, shape: Shape) -> bool:
         return shape.opcode is op.FUNCTION or super().is_legal(shape)
+
+    def own_rules(self) -> list[Rule]:
+        """The interpreter cannot judge a rule that relies on the machine, so the emulator does."""
+        return [
+            rule if rule.function in _NEED_NO_MACHINE else attrs.evolve(rule, kind="expansion")
+            for rule in super().own_rules()
+        ]
 
     def _signature(self, function: Function) -> Function:
         return function

@@ -7,7 +7,7 @@ from mir.ir.values import Value
 from mir.passes.combine.registry import combine
 from mir.rewrite.matched import Matched
 from mir.rewrite.patterns import integer, once, register, variables
-from targets.amdgpu.abi import is_offset
+from targets.amdgpu.abi import address_type, is_offset
 from targets.amdgpu.combines.registry import LEGAL_COMBINES
 
 pointer, x, c, d = variables("pointer x c d")
@@ -28,7 +28,8 @@ def add_object_last(b: Builder, pointer: Matched, x: Value) -> Value | None:
 )
 def add_constant_last(b: Builder, pointer: Value, x: Value, c: Value) -> Value | None:
     """Addresses wrap, so the order of the steps does not matter."""
-    return b.ptr_add(b.ptr_add(pointer, x), c) if x.type is c.type else None
+    wraps_alike = x.type is c.type is address_type(pointer.type)
+    return b.ptr_add(b.ptr_add(pointer, x), c) if wraps_alike else None
 
 
 @combine(op.G_INTTOPTR(op.G_ADD(x, integer(c))), into=LEGAL_COMBINES)
