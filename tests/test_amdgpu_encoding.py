@@ -25,8 +25,8 @@ VALUES = """%s:sgpr(s32) = s_mov_b32 #7
 """
 # What only graphics, debuggers and matrix units use, or what takes operands in a way of its own.
 NOT_SELECTED = re.compile(
-    r".*(dual|wmma|movrel|swap|fma[am]k|dot|sad_|permlane64|pk_fmac|addtid"
-    r"|bvh|atc|_reg|sendmsg|etreg|rfe|call|pc_|illegal|csub)"
+    r".*(dual|wmma|movrel|swap|fma[am]k|dot|sad_|permlane64|pk_fmac"
+    r"|addtid|bvh|atc|_reg|sendmsg|etreg|rfe|call|pc_|illegal|csub)"
 )
 GLOBALS = """target triple = "spirv64"
 @"odd name" = internal addrspace(1) constant [3 x i32] [i32 5, i32 6, i32 7]
