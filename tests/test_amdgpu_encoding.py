@@ -29,13 +29,13 @@ NOT_SELECTED = re.compile(
     r"|addtid|bvh|atc|_reg|sendmsg|etreg|rfe|call|pc_|illegal|csub)"
 )
 GLOBALS = """target triple = "spirv64"
-@"odd name" = internal addrspace(1) constant [3 x i32] [i32 5, i32 6, i32 7]
-@pointer = addrspace(1) global ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @"odd name", i64 4)
+@"a b" = internal addrspace(1) constant [3 x i32] [i32 5, i32 6, i32 7]
+@pointer = addrspace(1) global ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @"a b", i64 4)
 @zeros = addrspace(1) global [100000 x i32] zeroinitializer, align 256
 define spir_kernel void @k(ptr addrspace(1) %out, i64 %n) {
   %pointer = load ptr addrspace(1), ptr addrspace(1) @pointer
   %six = load i32, ptr addrspace(1) %pointer
-  %in.table = getelementptr i32, ptr addrspace(1) @"odd name", i64 %n
+  %in.table = getelementptr i32, ptr addrspace(1) @"a b", i64 %n
   %seven = load i32, ptr addrspace(1) %in.table
   %zero = load i32, ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @zeros, i64 300000)
   %product = mul i32 %six, %seven
@@ -143,6 +143,24 @@ def test_what_the_hardware_cannot_do_is_refused(tier, selected, complaint):
     with pytest.raises(mir.CompileError, match=complaint) as error:
         kernel(f"{VALUES}%r:vgpr(s32) = {selected}")
     assert selected.split()[0] in str(error.value).split("\n")[1]
+
+
+@pytest.mark.parametrize(
+    "selected",
+    [
+        "KERNEL 0, 0",
+        "KERNEL -1, 0, 0",
+        "WAKE %m",
+        "SKIP_TO %m",
+        "%r:sgpr(s32) = PRELOADED workitem_ids",
+        "%r:sgpr(s32) = ADDRESS %s",
+        "%r:scc(s1) = MOVE %s",
+        "%r:sgpr(s32) = EXTRACT %s",
+    ],
+)
+def test_a_malformed_pseudo_instruction_is_refused(selected):
+    with pytest.raises(mir.CompileError, match=r"wrong results or operands|does not start with"):
+        kernel(VALUES + selected)
 
 
 def counting_loop(length):

@@ -25,12 +25,12 @@ from targets.amdgpu.emit.descriptor import (
 from targets.amdgpu.emit.elf import ElfFile, Symbol
 from targets.amdgpu.emit.forms import Form
 from targets.amdgpu.emit.lowering import Lowering, lower
+from targets.amdgpu.emit.pseudos import PSEUDOS, check_pseudo
 from targets.amdgpu.emit.registers import (
     FEWEST_PRELOADED,
     Kernel,
     Wave,
     form_of,
-    is_machine_instruction,
     lane_registers,
 )
 from targets.amdgpu.isa.encodings import S_CODE_END, SGPR_COUNT
@@ -72,11 +72,13 @@ def _find_forms(module: Module) -> dict[Shape, Form]:
     code, forms = module.code, {}
     for inst in code.first_uses():
         shape = code.shapes[code.shape[inst]]
-        if is_machine_instruction(shape):
-            try:
+        try:
+            if shape.opcode.name in PSEUDOS:
+                check_pseudo(shape)
+            else:
                 forms[shape] = module.context.cache((form_of, shape), partial(form_of, shape))
-            except Refusal as refusal:
-                raise module.source.refuse(code.origin[inst], refusal) from None
+        except Refusal as refusal:
+            raise module.source.refuse(code.origin[inst], refusal) from None
     return forms
 
 
@@ -113,6 +115,10 @@ def _link(
         WORD.size * listing.address[mark]: module.context.constants[-listing.target[mark]].data
         for mark in listing.marks(branches.ADDRESS)
     }
+    for name in (address.symbol for address in uses.values()):
+        if name not in module.globals:
+            message = f"this target has no pointers to functions, such as @{name}"
+            raise module.source.error(module.functions[name].line, message)
     if module.globals:
         from targets.amdgpu.emit.data import add_globals
 

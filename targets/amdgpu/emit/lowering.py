@@ -22,30 +22,26 @@ from targets.amdgpu.emit.branches import (
 )
 from targets.amdgpu.emit.encoder import Encoder
 from targets.amdgpu.emit.forms import IN_VCC, IS_CMPX, IS_PERMLANE, Form, Forms, Words, make_form
+from targets.amdgpu.emit.pseudos import (
+    BLOCK,
+    BRANCH_IF_SCC,
+    BRANCH_UNLESS_SCC,
+    FUNCTION,
+    GLOBAL_ADDRESS,
+    JUMP,
+    LOOP_LANES,
+    MACHINE,
+    MOVE,
+    NOTHING,
+    PSEUDOS,
+    SKIP_TO,
+    STOP,
+    SWAP,
+    WAVE_TO,
+)
 from targets.amdgpu.emit.registers import SCALARS, VECTORS
 from targets.amdgpu.emit.waits import VALU
 from targets.amdgpu.isa.encodings import FIRST_VGPR, S_ENDPGM, VCC
-
-# What to do for a shape.
-MACHINE, NOTHING, FUNCTION, BLOCK, MOVE, SWAP, GLOBAL_ADDRESS = range(7)
-JUMP, BRANCH_IF_SCC, BRANCH_UNLESS_SCC, SKIP_TO, WAVE_TO, LANES_TO, LOOP_LANES, STOP = range(7, 15)
-ACTIONS = {
-    **dict.fromkeys(("PRELOADED", "KERNEL"), NOTHING),
-    "FUNCTION": FUNCTION,
-    "BLOCK": BLOCK,
-    "MOVE": MOVE,
-    "SWAP": SWAP,
-    "ADDRESS": GLOBAL_ADDRESS,
-    "s_branch": JUMP,
-    "s_cbranch_scc1": BRANCH_IF_SCC,
-    "s_cbranch_scc0": BRANCH_UNLESS_SCC,
-    "s_endpgm": STOP,
-    "WAKE": MACHINE,
-    "SKIP_TO": SKIP_TO,
-    "WAVE_TO": WAVE_TO,
-    "LANES_TO": LANES_TO,
-    "LOOP_LANES": LOOP_LANES,
-}
 
 # The forms that are written here, numbered from 1.
 STOCK: tuple[tuple[str, int, Words], ...] = (
@@ -121,10 +117,8 @@ class Lowering(Table):
                     if shape.opcode.name.startswith("s_load") and len(shape.attributes[0]) == 2:
                         folded = make_form(shape.opcode.name, 1, (None, "null", "offset", None))
                         self.offset_form[number] = table.id(folded)
-                elif shape.opcode.name not in ACTIONS:
-                    raise Refusal(f"{shape.opcode} cannot end a block")
                 else:
-                    self.action[number] = ACTIONS[shape.opcode.name]
+                    self.action[number] = PSEUDOS[shape.opcode.name].action
                     if shape.opcode.name in ("WAKE", "LOOP_LANES"):
                         self.form[number] = table.id(_exec_update(shape))
             except Refusal as refusal:

@@ -6,37 +6,35 @@ from typing import NamedTuple
 from mir.errors import Refusal
 from mir.ir.code import Code
 from mir.ir.module import Function, Module
-from mir.ir.opcode import CONVERGENT, IS_FUNCTION, IS_LABEL, IS_PHI, TERMINATOR
+from mir.ir.opcode import CONVERGENT, IS_FUNCTION, TERMINATOR
 from mir.ir.shapes import Shape
-from mir.ir.types import Type
+from mir.ir.types import Bank, Type
 from mir.jit import Column, column, hot_loop, zeros
 from mir.passes.regalloc import machine as allocator
 from mir.passes.regalloc.machine import Demands, Machine, RegisterClass, Usage, location
 from targets.amdgpu.abi import MAX_GROUP_SIZE, WAVE_SIZE
 from targets.amdgpu.emit.branches import FAR_REGISTER
 from targets.amdgpu.emit.forms import Form, make_form
+from targets.amdgpu.emit.pseudos import PSEUDOS
 from targets.amdgpu.isa.encodings import VCC, VGPR_COUNT
 from targets.amdgpu.opcodes import MASK, SCC, SGPR, VGPR
 
 SCALARS, VECTORS = 1, 2
-FILES = {SGPR: SCALARS, MASK: SCALARS, VGPR: VECTORS}
+FILES: dict[Bank, int] = {SGPR: SCALARS, MASK: SCALARS, VGPR: VECTORS}
 
 # What the hardware can load for a wave, in its order. The first take two registers each.
 USER_REGISTERS = ("dispatch_ptr", "queue_ptr", "kernarg_segment_ptr", "dispatch_id")
 SYSTEM_REGISTERS = ("workgroup_id_x", "workgroup_id_y", "workgroup_id_z")
 WORKITEM_IDS = "workitem_ids"
+PRELOADED = {  # each one's file and size
+    **dict.fromkeys(USER_REGISTERS, (SCALARS, 2)),
+    **dict.fromkeys(SYSTEM_REGISTERS, (SCALARS, 1)),
+    WORKITEM_IDS: (VECTORS, 1),
+}
 FEWEST_PRELOADED = 16  # gfx1100 loads the system registers wrongly after fewer
 
 SIMDS, VGPRS_A_SIMD, VGPR_GRANULE = 4, 1536, 24  # of a work-group processor
 FEWEST_VGPRS = 16  # that spilled scalars must leave
-
-PSEUDO_FLAGS = {
-    **dict.fromkeys(("MOVE", "REG_SEQUENCE", "EXTRACT"), allocator.COPIES),
-    **dict.fromkeys(("LANES_TO", "LOOP_LANES"), allocator.PARTS_LANES),
-    **dict.fromkeys(("WAKE", "SKIP_TO"), allocator.WAKES_LANES),
-    **dict.fromkeys(("PRELOADED", "ADDRESS", "KERNEL", "WAVE_TO"), 0),
-    "FUNCTION": allocator.IGNORED,
-}
 
 
 class Kernel(NamedTuple):
@@ -70,6 +68,8 @@ class Kernel(NamedTuple):
 
 def form_of(shape: Shape) -> Form:
     """Of a machine instruction."""
+    if shape.opcode.traits & TERMINATOR:
+        raise Refusal(f"{shape.opcode} cannot end a block of selected code")
     flags_out = sum(type.bank == SCC for type in shape.results)
     flags_in = sum(type.bank == SCC for type in shape.operands)
     words = list(shape.attributes[0])
@@ -83,11 +83,6 @@ def form_of(shape: Shape) -> Form:
         if type.bank not in FILES or _size(type) != field.registers:
             raise Refusal(f"{shape.opcode} gives {field.registers} registers, not {type}")
     return form
-
-
-def is_machine_instruction(shape: Shape) -> bool:
-    special = IS_FUNCTION | IS_LABEL | IS_PHI | TERMINATOR
-    return shape.opcode.name not in PSEUDO_FLAGS and not shape.opcode.traits & special
 
 
 def _size(type: Type) -> int:
@@ -135,7 +130,7 @@ class Wave(Machine):
         if name == "EXTRACT":
             return Demands(allocator.COPIES, int(shape.attributes[0][-1]))
         if shape not in self.forms:
-            return Demands(PSEUDO_FLAGS.get(name, 0))
+            return Demands(PSEUDOS[name].demands)
         form = self.forms[shape]
         flags = allocator.TIED * (form.tied is not None) | allocator.UPDATES * form.updates
         # The hardware writes the low half of these before it has read all their sources.
@@ -168,10 +163,14 @@ def _find_kernels(module: Module) -> dict[str, Kernel]:
             kernels[name] = Kernel(module.functions[name], {})
         elif shape.opcode.name == "KERNEL":
             kernels[name] = Kernel(*kernels[name][:2], *map(int, shape.attributes[0]))
-        elif (word := shape.attributes[0][0]) in (*USER_REGISTERS, *SYSTEM_REGISTERS, WORKITEM_IDS):
-            kernels[name].preloaded[word] = code.result(inst)
         else:
-            raise module.error(inst, f"a wave does not start with {word}")
+            word, preloaded = shape.attributes[0][0], kernels[name].preloaded
+            if (
+                PRELOADED.get(word) != (FILES[shape.type.bank], _size(shape.type))
+                or word in preloaded
+            ):
+                raise module.error(inst, f"a wave does not start with this {word}")
+            preloaded[word] = code.result(inst)
     return kernels
 
 
