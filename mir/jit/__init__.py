@@ -25,6 +25,7 @@ WORTH_COMPILING = 6_000_000
 HELPERS: list[Callable[..., Any]] = []
 LOOPS: list[Callable[..., Any]] = []
 TABLES: list[type["Table"]] = []
+HOT_MODULES: set[str] = set()  # where any of those is defined
 
 
 def column(values: Iterable[int] = ()) -> Column:
@@ -52,6 +53,7 @@ class Table:
 
     def __init_subclass__(cls) -> None:
         TABLES.append(cls)
+        HOT_MODULES.add(cls.__module__)
 
 
 def cold(method: AnyFunction) -> AnyFunction:
@@ -63,12 +65,14 @@ def cold(method: AnyFunction) -> AnyFunction:
 def hot(function: AnyFunction) -> AnyFunction:
     """Mark a function that hot loops call."""
     HELPERS.append(function)
+    HOT_MODULES.add(function.__module__)
     return function
 
 
 def hot_loop(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Mark a function that Python calls, and that runs in the current tier."""
     LOOPS.append(function)
+    HOT_MODULES.add(function.__module__)
 
     @functools.wraps(function)
     def run(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:

@@ -10,16 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from mir.files import write_atomically
-from mir.jit import HELPERS, LOOPS, TABLES
+from mir.jit import HOT_MODULES
 
 CHECKSUM_BYTES = 4
 
 
 def folder() -> Path:
-    if chosen := os.environ.get("GMIR_CACHE"):
-        return Path(chosen)
-    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-    return Path(base or os.path.expanduser("~/.cache"), "gmir")
+    get = os.environ.get
+    return _folder(get("GMIR_CACHE"), get("XDG_CACHE_HOME") or get("LOCALAPPDATA"))
+
+
+@functools.cache
+def _folder(chosen: str | None, base: str | None) -> Path:
+    return Path(chosen) if chosen else Path(base or os.path.expanduser("~/.cache"), "gmir")
 
 
 def load(loop: Callable[..., Any], machine: str) -> bytes | None:
@@ -53,10 +56,17 @@ def _checksum(data: bytes) -> bytes:
 
 
 def _path(loop: Callable[..., Any], machine: str) -> Path:
-    modules = sorted(_hot_modules(loop.__module__))
-    sources = b"".join(map(_source_digest, modules))
-    key = _digest(f"{machine} {sys.implementation.cache_tag}".encode() + sources)
-    return folder() / f"{loop.__module__}.{loop.__name__}-{key.hex()}.o"
+    return folder() / f"{loop.__module__}.{loop.__name__}-{_key(loop.__module__, machine)}.o"
+
+
+@functools.cache
+def _key(module: str, machine: str) -> str:
+    """Of the module's source, and that of the hot code that it imports, directly or not."""
+    modules = [module, "mir.jit"]
+    for each in modules:  # the list grows
+        modules += _hot_imports(each).difference(modules)
+    sources = b"".join(map(_source_digest, sorted(modules)))
+    return _digest(f"{machine} {sys.implementation.cache_tag}".encode() + sources).hex()
 
 
 def _digest(data: bytes) -> bytes:
@@ -67,18 +77,12 @@ def _digest(data: bytes) -> bytes:
 def _source_digest(module: str) -> bytes:
     if module == "mir.jit":
         return _digest(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
-    return _digest(Path(sys.modules[module].__file__ or "").read_bytes())
+    names = vars(sys.modules[module])
+    numbers = [value for value in names.values() if type(value) is int]  # imported ones too
+    return _digest(Path(names["__file__"]).read_bytes() + repr(numbers).encode())
 
 
 @functools.cache
-def _hot_modules(start: str) -> set[str]:
-    """The modules with hot code that `start` imports names from, directly or not."""
-    hot = {each.__module__ for each in (*HELPERS, *LOOPS, *TABLES)}
-    found, pending = {start, "mir.jit"}, [start]
-    while pending:
-        for value in vars(sys.modules[pending.pop()]).values():
-            module = value.__module__ if callable(value) and hasattr(value, "__module__") else None
-            if module in hot and module not in found:
-                found.add(module)
-                pending.append(module)
-    return found
+def _hot_imports(module: str) -> set[str]:
+    values = vars(sys.modules[module]).values()
+    return HOT_MODULES.intersection([getattr(value, "__module__", "") for value in values])

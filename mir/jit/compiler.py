@@ -344,7 +344,9 @@ def compile_to_object(loop: Callable[..., Any]) -> bytes:
         if symbol.name == compiled.fndesc.mangled_name:
             symbol.name = "entry"
         elif not symbol.is_declaration:
-            symbol.linkage = "internal"
+            symbol.linkage = "private"
+    for function in module.functions:
+        function.add_function_attribute("nounwind")  # without unwind tables it loads sooner
     target = llvm.Target.from_triple(llvm.get_process_triple())
     machine = target.create_target_machine(opt=3, reloc="pic", codemodel="small")
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)

@@ -16,6 +16,10 @@ from mir.jit import Table, abi, cache
 
 Function = Callable[..., Any]
 
+_PYTHON_API = {
+    name: ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value
+    for name in abi.PYTHON_API
+}
 _loaded: dict[Function, Function | None] = {}
 _not_cached: set[Function] = set()
 _library_numbers = itertools.count()
@@ -76,8 +80,7 @@ def _linker() -> Any:
 
 def _link(loop: Function, code: bytes) -> Function | None:
     library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-    for name in abi.PYTHON_API:
-        address = ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value
+    for name, address in _PYTHON_API.items():
         library.import_symbol(name, address)
     try:
         if _linker() is None:
