@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from mir.errors import Source, UsageError, did_you_mean
-from mir.passes.combine import combines_for
+from mir.passes.combine import combines_for, intrinsic_combines_for
 from mir.passes.legalize.registry import shared_rules
 from mir.rewrite.rewriter import Rule
 from mir.target import MODULES, Target, find_target
@@ -17,7 +17,8 @@ from mir.target import MODULES, Target, find_target
 
 def rules_of(target: Target) -> list[Rule]:
     """In the order of the stages. A function that is registered twice appears twice."""
-    return [*combines_for(target), *shared_rules(), *target.rules()]
+    combines = [*combines_for(target), *intrinsic_combines_for(target)]
+    return [*combines, *shared_rules(), *target.rules()]
 
 
 def require_known(names: Collection[str], target: str | None) -> None:

@@ -69,6 +69,9 @@ class Target:
     listing: "Callable[[Module, bytes], list[Line]] | None" = None
     live_ranges: "Callable[[Module], list[Placed]] | None" = None
     uniformity: "Callable[[Module], Uniformity] | None" = None  # if it knows its intrinsics
+    # A module with more combines, `RULES`, and a pass `run` that applies them among the others.
+    # It is imported only for code that calls an `llvm.*` intrinsic by name.
+    intrinsic_combines: str = ""
 
 
 @functools.cache

@@ -44,7 +44,8 @@ class Verdict(NamedTuple):
 
 
 def check_rule(rule: Rule, effort: int = 1) -> Verdict:
-    return RuleCheck(rule, effort).run()
+    """A rule about a target's intrinsics brings a subclass that can draw those."""
+    return getattr(rule.function, "checker", RuleCheck)(rule, effort).run()
 
 
 class RuleCheck:
@@ -86,9 +87,12 @@ class RuleCheck:
         drawn = (self.draw(pattern, opcode, is_narrow=turn % 2 == 0) for turn in range(SIMPLER))
         return min([complaint, *filter(None, map(self.try_out, filter(None, drawn)))], key=len)
 
+    def builder(self, is_narrow: bool) -> InstanceBuilder:
+        return InstanceBuilder(self.random, is_narrow, self.is_combine)
+
     def draw(self, pattern: Node, opcode: Opcode, is_narrow: bool) -> Instance | None:
         self.work += WORK_OF_DRAWING
-        builder = InstanceBuilder(self.random, is_narrow, self.is_combine)
+        builder = self.builder(is_narrow)
         try:
             results = builder.build(pattern, opcode)
         except NoInstance:

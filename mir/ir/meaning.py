@@ -194,7 +194,7 @@ def _either(choices: Sequence[Lane]) -> Lane:
 def _with_open_zeros(shape: Shape, evaluate: Evaluator) -> Evaluator:
     letters = shape.opcode.letters(len(shape.results), len(shape.operands))
     signs = [
-        (letter in "FG") << type.element.bits - 1
+        (letter in "FGfg") << type.element.bits - 1
         for letter, type in zip(letters, shape.types, strict=True)
     ]
 
@@ -297,7 +297,7 @@ def _on_unknown(shape: Shape, defined: Evaluator) -> Evaluator:
     opcode, several = shape.opcode, len(shape.results) > 1
     widths = [type.element.bits for type in shape.operands]
     letters = opcode.letters(len(shape.results), len(widths))[len(shape.results) :]
-    floats = [letter in "FG" and _reads_floats(opcode) for letter in letters]
+    floats = [letter in "FGfg" and _reads_floats(opcode) for letter in letters]
     needs_few_trials = opcode.spread in (Spread.MOVES, Spread.CARRIES) and not shape.flags
 
     def halves(x: Lane, bits: int, is_float: bool) -> tuple[int, int]:

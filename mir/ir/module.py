@@ -16,6 +16,10 @@ from mir.options import Options
 if TYPE_CHECKING:
     from mir.ir.views import Body
 
+# Attributes of a function for AMDGPU, as LLVM IR spells them.
+STRICT_FLOATS, NOT_IEEE = "strictfp", '"amdgpu-ieee"="false"'
+WAVE64 = '"target-features"="+wavefrontsize64"'
+
 
 class Parameter(NamedTuple):
     type: Type  # on the int or the float bank, if it is made of scalars

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from mir.ir.effects import only_reads
 from mir.ir.opcode import EFFECTS, Opcode
 from mir.ir.types import Type
 from mir.ir.values import Register, Value
@@ -69,6 +70,8 @@ class Shape(NamedTuple):
     @property
     def traits(self) -> int:
         traits = self.opcode.traits | EFFECTS * (not self.results)  # why else would it be there?
+        if self.results and "intrinsic" in self.opcode.attributes:
+            return traits & ~EFFECTS if only_reads(self.attributes[0]) else traits
         for each in self.attributes:
             if isinstance(each, Memory) and (each.volatile or each.ordering):
                 traits |= EFFECTS

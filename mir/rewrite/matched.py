@@ -13,13 +13,13 @@ from mir.rewrite.decisions import Operand
 from mir.rewrite.patterns import DEFINED_BY, Alternative
 from mir.rewrite.rewriter import Rule, as_values
 
-# Two questions can be asked of each matched value: which constant it is, and its known bits.
-QUESTIONS = 2
-ABOUT_BITS = 1
+# What can be asked of each matched value: which constant it is, its known bits, and its note.
+QUESTIONS = 3
+ABOUT_BITS, ABOUT_NOTE = 1, 2
 
 
 class Matched(Operand):
-    """The rule runs again for each different `value` or `known` that it reads."""
+    """The rule runs again for each different `value`, `known` or `note` that it reads."""
 
     def __init__(
         self,
@@ -28,14 +28,21 @@ class Matched(Operand):
         constant: Constant | None,
         asked: dict[int, None],
         known_bits: Callable[[int, int], Known],
+        note: int,
     ) -> None:
         super().__init__(type, index * QUESTIONS, constant, asked)
-        self._known_bits = known_bits
+        self._known_bits, self._note = known_bits, note
 
     @property
     def known(self) -> Known:
         self._asked[self._index + ABOUT_BITS] = None
         return self._known_bits(self._index // QUESTIONS, self.bits)
+
+    @property
+    def note(self) -> int:
+        """What an analysis wrote down for the register before the pass began; else 0."""
+        self._asked[self._index + ABOUT_NOTE] = None
+        return self._note
 
     @property
     def bits(self) -> int:
@@ -89,17 +96,24 @@ class Matched(Operand):
         return self.instruction.operands
 
 
-def link(views: list[Instruction], used_results: list[int], alternative: Alternative) -> None:
+def link(
+    views: list[Instruction], used_results: list[int], alternative: Alternative, sources: list[int]
+) -> None:
     """Tie each matched instruction to the operand that led to it."""
-    links = [check for check in alternative.checks if check.kind == DEFINED_BY]
-    for check, view, used in zip(links, views[1:], used_results[1:], strict=True):
-        operand = views[check.inst].operands[check.operand]
+    links = [(each.inst, each.operand) for each in alternative.checks if each.kind == DEFINED_BY]
+    links += [(0, index) for index in sources]
+    for (user, index), view, used in zip(links, views[1:], used_results[1:], strict=True):
+        operand = views[user].operands[index]
         assert isinstance(operand, Register)
         operand.definition, view.results[used] = view, operand
 
 
 def apply(
-    rule: Rule, b: Builder, views: list[Instruction], alternative: Alternative
+    rule: Rule,
+    b: Builder,
+    views: list[Instruction],
+    alternative: Alternative,
+    given: dict[str, Any],
 ) -> list[tuple[Register, Value]] | None:
     """Each of the root's results with its new value, or None if the rule declines."""
     root, code = views[0], rule.function.__code__
@@ -108,9 +122,13 @@ def apply(
         if name in alternative.places:
             inst, operand = alternative.places[name]
             arguments.append(views[inst].operands[operand])
+        elif name in given:
+            arguments.append(given[name])
         else:
-            assert name in ("operands", "result"), f"its pattern has no variable '{name}'"
-            arguments.append(root.operands if name == "operands" else root.result)
+            assert name in ("operands", "result", "results"), (
+                f"its pattern has no variable '{name}'"
+            )
+            arguments.append(getattr(root, name))
     b.shape = root.shape
     returned = b.follow(rule, arguments)
     if returned is None:

@@ -4,7 +4,8 @@ What a rule builds is matched in turn before the pass moves on, so no second swe
 glance at an instruction's first operands rules out most patterns, and is remembered.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from mir.analysis.known_bits import Known, KnownBits, Transfers
 from mir.errors import Refusal
@@ -13,13 +14,13 @@ from mir.ir.code import Code
 from mir.ir.context import IS_CONSTANT, IS_POISON, IS_SMALL, Context
 from mir.ir.module import Module
 from mir.ir.opcode import IS_PHI, Opcode
-from mir.ir.shapes import Instruction
+from mir.ir.shapes import Instruction, Shape
 from mir.ir.values import Register
 from mir.jit import Column, Table, cold, column, hot_loop, truncate, zeros
 from mir.rewrite import matched
 from mir.rewrite.decisions import Decisions
 from mir.rewrite.leftovers import Leftovers
-from mir.rewrite.matched import ABOUT_BITS, QUESTIONS, Matched
+from mir.rewrite.matched import ABOUT_BITS, ABOUT_NOTE, QUESTIONS, Matched
 from mir.rewrite.patterns import (
     ALL_CONSTANT,
     ALL_RESULTS,
@@ -36,9 +37,11 @@ from mir.rewrite.patterns import (
     IS_REGISTER,
     NON_NEGATIVE,
     ONE_INCOMING,
+    OPERAND_COUNT,
     RESULT_KNOWN,
     SAME_AS,
     SOME_POISON,
+    SOURCES,
     USED_ONCE,
     Alternative,
     Node,
@@ -83,6 +86,8 @@ class MatchTable(Table):
     first_alternative: Column  # by opcode
     last_alternative: Column
     flags: Column  # by shape
+    operations: Column  # by shape: the opcode that patterns know it by
+    knows_names: int  # whether that may differ from its own
     glances: _Glances  # an opcode and the kinds of its first operands: a list in `candidates`
     candidates: Interner  # lists of alternatives
     matches: Interner  # an alternative, and the shapes that it matched
@@ -90,8 +95,16 @@ class MatchTable(Table):
     decisions: Decisions
     templates: Templates
 
-    def __init__(self, context: Context, rules: Sequence[Rule]) -> None:
-        self.context = context
+    def __init__(
+        self,
+        context: Context,
+        rules: Sequence[Rule],
+        operation_of: Callable[[Shape], Opcode] | None = None,
+        **given: Any,
+    ) -> None:
+        """`operation_of` tells intrinsics apart. A rule may ask for what is `given`, by name."""
+        self.context, self.operation_of, self.given = context, operation_of, given
+        self.operations, self.knows_names = column(), operation_of is not None
         self.checks, self.opcode_sets, self.candidates = Lists(), Lists(), Interner()
         self.glances, self.decisions = _Glances(), Decisions()
         self.matches, self.answers = Interner(), Interner()
@@ -123,12 +136,25 @@ class MatchTable(Table):
             self.describe_flags(shape)
         return self.flags[shape]
 
+    @cold
+    def name_operation(self, shape: int) -> None:
+        shapes = self.context.shapes
+        assert self.operation_of
+        put(self.operations, shape, shapes.opcodes.id(self.operation_of(shapes[shape])))
+
+    def operation(self, code: Code, inst: int) -> int:
+        if not self.knows_names:
+            return code.opcode(inst)
+        if not get(self.operations, code.shape[inst]):
+            self.name_operation(code.shape[inst])
+        return self.operations[code.shape[inst]]
+
     def _opcode_set(self, opcodes: tuple[Opcode, ...]) -> int:
         return self.opcode_sets.append(map(self.context.shapes.opcodes.id, opcodes))
 
-    def run(self, module: Module) -> int:
-        """Returns how many times a rule fired."""
-        sweep = Sweep(self, module)
+    def run(self, module: Module, notes: Column | None = None) -> int:
+        """Returns how many times a rule fired. The notes are by register."""
+        sweep = Sweep(self, module, notes)
         _combine_all(sweep)
         if sweep.fired:
             sweep.out.registers = sweep.stamper.out.registers
@@ -148,12 +174,15 @@ class Sweep(Table):
     phis: Column  # in `out`
     matched: Column  # instructions in `out`, the root first
     used_result: Column  # and which of its results led to each
+    sources: Column  # the root's operands that led to the last of them, by `with_sources`
+    notes: Column
     facts: int  # about the root
     fired: int
     recent: Column  # the alternatives that fired for one instruction of the input
 
-    def __init__(self, table: MatchTable, module: Module) -> None:
+    def __init__(self, table: MatchTable, module: Module, notes: Column | None = None) -> None:
         self.table, self.module, self.code = table, module, module.code
+        self.notes, self.sources = notes or column(), column()
         self.out, self.waiting = self.code.successor(), self.code.successor()
         self.stamper = Stamper(table.templates, self.code.successor())
         context = module.context
@@ -171,10 +200,10 @@ class Sweep(Table):
         asked: dict[int, None] = {}
         bound: list[Register] = []
         views = [self._view(inst, bound, asked) for inst in self.matched]
-        matched.link(views, list(self.used_result), alternative)
+        matched.link(views, list(self.used_result), alternative, list(self.sources))
         b, line = Builder(self.module.layout), self.out.origin[self.matched[0]]
         try:
-            results = matched.apply(rule, b, views, alternative)
+            results = matched.apply(rule, b, views, alternative, self.table.given)
         except Refusal as refusal:
             raise self.module.source.refuse(line, refusal) from None
         except Exception as error:
@@ -190,7 +219,8 @@ class Sweep(Table):
         shape, start, values = self.out.shapes[self.out.shape[inst]], len(bound), self.stamper.bound
         for index, type in enumerate(shape.types, start):
             constant = self.out.constants[-values[index]] if values[index] < 0 else None
-            bound.append(Matched(type, index, constant, asked, self._known_bits))
+            note = self.answer(index * QUESTIONS + ABOUT_NOTE)
+            bound.append(Matched(type, index, constant, asked, self._known_bits, note))
         split = start + len(shape.results)
         return Instruction(shape, bound[start:split], [*bound[split:]])
 
@@ -216,6 +246,13 @@ class Sweep(Table):
             return self.facts & argument == argument
         if kind == HAS_FLAGS:
             return self.table.flags_of(out.shape[inst]) & argument == argument
+        if kind == OPERAND_COUNT:
+            return len(out.operand_span(inst)) == argument
+        if kind == SOURCES:
+            for at in out.operand_span(inst):
+                if out.values[at] > 0 and self.descends(out.values[at], argument):
+                    self.sources.append(at - out.first_operand(inst))
+            return True
         at = out.first_operand(inst) + checks[check + 2]
         if at >= out.first[inst + 1]:
             return False
@@ -256,8 +293,9 @@ class Sweep(Table):
         inst, sets = get(self.definition, register) - 1, self.table.opcode_sets
         if inst < 0:
             return False
+        operation = self.table.operation(self.out, inst)
         for at in sets.span(opcode_set):
-            if sets.items[at] == self.out.opcode(inst):
+            if sets.items[at] == operation:
                 used = 0
                 while self.out.values[self.out.first[inst] + used] != register:
                     used += 1
@@ -269,6 +307,7 @@ class Sweep(Table):
     def start_matching(self, inst: int) -> None:
         truncate(self.matched, 0)
         truncate(self.used_result, 0)
+        truncate(self.sources, 0)
         self.matched.append(inst)
         self.used_result.append(0)
 
@@ -277,7 +316,7 @@ class Sweep(Table):
         if value < 0:
             return self.out.constants.traits[-value]
         source = get(self.definition, value)
-        return -self.out.opcode(source - 1) if source else 0
+        return -self.table.operation(self.out, source - 1) if source else 0
 
     def glance(self, inst: int, opcode: int) -> int:
         """Find the root's facts, and the list of the alternatives that may match it."""
@@ -324,7 +363,7 @@ class Sweep(Table):
         return True
 
     def find_template(self, inst: int) -> int:
-        table, opcode = self.table, self.out.opcode(inst)
+        table, opcode = self.table, self.table.operation(self.out, inst)
         if not get(table.first_alternative, opcode):
             table.compile(opcode)
         if table.first_alternative[opcode] == table.last_alternative[opcode]:
@@ -353,6 +392,8 @@ class Sweep(Table):
             table.matches.add(self.used_result[index])
             for at in range(out.shapes.types.size(out.shape[inst])):
                 bound.append(out.values[out.first[inst] + at])
+        for index in self.sources:
+            table.matches.add(index)
         node = root = table.decisions.root(table.matches.intern())
         while table.decisions.asks(node):
             node = table.decisions.follow(node, self.answer(table.decisions.question(node)))
@@ -360,6 +401,8 @@ class Sweep(Table):
 
     def answer(self, question: int) -> int:
         value, answers = self.stamper.bound[question // QUESTIONS], self.table.answers
+        if question % QUESTIONS == ABOUT_NOTE:
+            return get(self.notes, max(value, 0))
         if value < 0 or question % QUESTIONS != ABOUT_BITS:
             return min(value, 0)
         for at in self.known.records.span(value):

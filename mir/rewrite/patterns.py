@@ -15,7 +15,7 @@ from mir.ir.shapes import FLAGS, NO_FLAGS
 # The kinds of check. The first four need only a glance at an operand.
 HAS_FACTS, HAS_TRAITS, IS_REGISTER, DEFINED_BY = range(4)
 HAS_FLAGS, EXISTS, EQUALS, SAME_AS, COVERS = range(4, 9)
-USED_ONCE, IS_NEARBY, NON_NEGATIVE, ALL_RESULTS = range(9, 13)
+USED_ONCE, IS_NEARBY, NON_NEGATIVE, ALL_RESULTS, SOURCES, OPERAND_COUNT = range(9, 15)
 GLANCED_OPERANDS = 2
 
 # Facts about the root as a whole.
@@ -40,6 +40,8 @@ class Node(NamedTuple):
     tests: tuple[int, ...] = ()
     facts: int = 0
     flags: frozenset[str] = NO_FLAGS
+    sources: tuple[Opcode, ...] = ()
+    is_whole: bool = False
 
 
 Pattern = TypeVar("Pattern", Variable, Node)
@@ -67,9 +69,19 @@ def flag_bits(flags: frozenset[str]) -> int:
     return sum([1 << FLAGS.index(flag) for flag in flags])
 
 
+def with_sources(node: Node, *opcodes: Opcode) -> Node:
+    """For a root: each operand that one of the opcodes defines has a `definition`. None need."""
+    return node._replace(sources=opcodes)
+
+
 def all_results(node: Node) -> Node:
     """The instruction's results, in order, are all of its user's operands."""
     return node._replace(tests=(*node.tests, ALL_RESULTS))
+
+
+def exactly(node: Node) -> Node:
+    """The instruction has no operands past the listed ones."""
+    return node._replace(is_whole=True)
 
 
 def once(node: Node) -> Node:
@@ -182,6 +194,8 @@ def _compile(root: Node, opcode_set: Callable[[tuple[Opcode, ...]], int]) -> Alt
     for number, node in enumerate(nodes):  # the list grows, in the order that the loop matches
         if node.flags:
             checks.append(Check(HAS_FLAGS, number, 0, flag_bits(node.flags)))
+        if node.is_whole:
+            checks.append(Check(OPERAND_COUNT, number, 0, len(node.operands)))
         for index, operand in enumerate(node.operands):
             if isinstance(operand, int):
                 checks.append(Check(HAS_TRAITS, number, index, context.IS_INTEGER))
@@ -204,4 +218,6 @@ def _compile(root: Node, opcode_set: Callable[[tuple[Opcode, ...]], int]) -> Alt
             elif operand.name:
                 places[operand.name] = number, index
     checks += [Check(COVERS, number, index, *places[name]) for number, index, name in covers]
+    if root.sources:
+        checks.append(Check(SOURCES, 0, 0, opcode_set(root.sources)))
     return Alternative(checks, places)

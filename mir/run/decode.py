@@ -3,6 +3,7 @@
 A step takes the list of the function's values. It gives None to go on, or says where control goes.
 """
 
+import importlib
 import itertools
 from collections.abc import Callable, Sequence
 from operator import itemgetter
@@ -23,6 +24,8 @@ from mir.run.memory import defined
 Step = Callable[[list[Held]], Any]
 Block = list[tuple[Instruction, Step]]
 
+# The modules whose `action` runs a target's intrinsics, by the start of their names.
+INTRINSIC_MODULES = {"llvm.amdgcn.": "targets.amdgpu.intrinsics.running"}
 DEAD_ENDS = {op.G_UNREACHABLE: "control reaches 'unreachable'", op.G_TRAP: "the program traps"}
 
 
@@ -151,6 +154,11 @@ class Decoded:
         key = shape.attributes[0] if shape.opcode in op.INTRINSICS else shape.opcode
         if key in HANDLERS:
             return HANDLERS[key](self._machine, shape)
+        for start, module in INTRINSIC_MODULES.items():
+            if str(key).startswith(start) and (
+                action := importlib.import_module(module).action(self._machine, shape)
+            ):
+                return action
         if shape.opcode.meaning:
             return evaluator(shape, self._machine.open_choices)
         return Refusal(f"the interpreter cannot run {key}", "run it on a device, with --on")

@@ -17,11 +17,10 @@ from mir.ir.shapes import Instruction
 from mir.ir.views import Body
 from mir.options import STAGES
 from mir.run.decode import Call, Decoded, Return, Wait
-from mir.run.machine import SUB_GROUP_SIZE, Grid, Machine, WorkItem
+from mir.run.machine import Grid, Machine, WorkItem
 
 MAX_STEPS = 10_000_000  # for each work-group
 MAX_CALL_DEPTH = 10_000
-SCOPE_SIZES = {"invocation": 1, "subgroup": SUB_GROUP_SIZE, "active": SUB_GROUP_SIZE}
 
 
 class Waiting(NamedTuple):
@@ -84,7 +83,8 @@ class Interpreter:
             raise self.module.source.error(1, f"the module defines no function '{name}'")
         self._steps_left = self.max_steps
         self.machine.start_group()
-        items = [WorkItem(grid, group_id, place) for place in places(grid.local_size)]
+        width = self.machine.sub_group_size
+        items = [WorkItem(grid, group_id, place, width) for place in places(grid.local_size)]
         threads = [self._thread(item, Call(name, arguments, [])) for item in items]
         ready: dict[int, Held] = dict.fromkeys(range(len(items)))  # with what each waited for
         waiting: dict[int, Waiting] = {}
@@ -102,9 +102,10 @@ class Interpreter:
     def _meet(self, waiting: dict[int, Waiting], items: list[WorkItem]) -> dict[int, Held]:
         """Let those go on who wait at one instruction with all that it needs."""
         parties: dict[tuple[Instruction, range], list[int]] = {}
+        sizes = dict.fromkeys(("subgroup", "active"), items[0].sub_group_size) | {"invocation": 1}
         for index in sorted(waiting, key=lambda index: (waiting[index].progress, index)):
             scope = waiting[index].wait.meeting.scope
-            size = SCOPE_SIZES.get(scope, len(items))
+            size = sizes.get(scope, len(items))
             invited = range(len(items))[index - index % size :][:size]
             parties.setdefault((waiting[index].inst, invited), []).append(index)
         ready: dict[int, Held] = {}

@@ -19,6 +19,7 @@ from mir.ir.values import Address, Constant, Undefined
 from mir.run.memory import AddressSpace, Object
 
 SUB_GROUP_SIZE = 8
+AMDGPU_WAVE_SIZE = 32  # code for that triple counts on it
 
 
 class Grid(NamedTuple):
@@ -37,13 +38,20 @@ def flatten(place: Sequence[int], sizes: Sequence[int]) -> int:
 
 
 class WorkItem:
-    def __init__(self, grid: Grid, group_id: tuple[int, ...], local_id: tuple[int, ...]) -> None:
+    def __init__(
+        self,
+        grid: Grid,
+        group_id: tuple[int, ...],
+        local_id: tuple[int, ...],
+        sub_group_size: int = SUB_GROUP_SIZE,
+    ) -> None:
+        self.sub_group_size = sub_group_size
         self.grid, self.group_id, self.local_id = grid, group_id, local_id
         places = zip(group_id, grid.local_size, local_id, strict=True)
         self.global_id = tuple(group * size + id for group, size, id in places)
         self.local_index = flatten(local_id, grid.local_size)
         self.group_size = math.prod(grid.local_size)
-        self.sub_group, self.lane = divmod(self.local_index, SUB_GROUP_SIZE)
+        self.sub_group, self.lane = divmod(self.local_index, sub_group_size)
         self.stack: list[Object] = []  # of the running function
 
     def __str__(self) -> str:
@@ -66,6 +74,8 @@ class Machine:
     ) -> None:
         self.layout, self.open_choices = module.layout, open_choices
         self.garbage = garbage
+        is_amdgpu = self.layout.triple.startswith("amdgcn")
+        self.sub_group_size = AMDGPU_WAVE_SIZE if is_amdgpu else SUB_GROUP_SIZE
         self.memory = AddressSpace(checks_alignment)
         # Legal code copies bytes in words, and a machine's load spreads no poison between them.
         self.memory.keeps_poison = module.stage in ("read", "prepare", "combine")

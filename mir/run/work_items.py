@@ -13,7 +13,7 @@ from mir.ir.opcodes.groups import identity_of
 from mir.ir.shapes import Shape
 from mir.ir.types import Space
 from mir.ir.values import UNDEF, splat
-from mir.run.machine import SUB_GROUP_SIZE, Machine, Meeting, WorkItem, flatten, handles
+from mir.run.machine import Machine, Meeting, WorkItem, flatten, handles
 from mir.run.memory import defined
 
 BY_DIMENSION: dict[Opcode, Callable[[WorkItem], tuple[int, ...]]] = {
@@ -33,11 +33,11 @@ NUMBERS: dict[Opcode, Callable[[WorkItem], int]] = {
     op.G_SUBGROUP_ID: lambda item: item.sub_group,
     op.G_SUBGROUP_LOCAL_ID: lambda item: item.lane,
     op.G_SUBGROUP_SIZE: lambda item: min(
-        SUB_GROUP_SIZE, item.group_size - item.sub_group * SUB_GROUP_SIZE
+        item.sub_group_size, item.group_size - item.sub_group * item.sub_group_size
     ),
-    op.G_SUBGROUP_MAX_SIZE: lambda item: SUB_GROUP_SIZE,
-    op.G_NUM_SUBGROUPS: lambda item: -(-item.group_size // SUB_GROUP_SIZE),
-    op.G_ENQUEUED_NUM_SUBGROUPS: lambda item: -(-item.group_size // SUB_GROUP_SIZE),
+    op.G_SUBGROUP_MAX_SIZE: lambda item: item.sub_group_size,
+    op.G_NUM_SUBGROUPS: lambda item: -(-item.group_size // item.sub_group_size),
+    op.G_ENQUEUED_NUM_SUBGROUPS: lambda item: -(-item.group_size // item.sub_group_size),
 }
 
 Members = dict[WorkItem, tuple[Held, ...]]

@@ -19,6 +19,8 @@ def parse_number(text: str, type: Type) -> int:
         raise Refusal(f"a number cannot have the type {type}")
     if type.bank == FLOAT:
         return _parse_float(text, type.bits)
+    if type.bits == 16 and re.fullmatch(r"0xR[0-9a-fA-F]{4}", text):  # a bfloat
+        return int(text[3:], 16)
     if not _INTEGER.fullmatch(text):
         raise Refusal(f"'{text[:60]}' is not an integer")
     value = int(text.lstrip("us"), 16) if "x" in text else int(text)

@@ -13,13 +13,13 @@ SPELLINGS = {
 }
 
 
-def parse_scope(s: Scanner) -> str:
-    """An optional `syncscope("name")`."""
+def parse_scope(s: Scanner, knows_all: bool = True) -> str:
+    """An optional `syncscope("name")`. In place of one that is not known, the widest is safe."""
     if not s.accept("syncscope"):
         return "system"
     s.expect("(")
     position, name = s.position, s.string().removesuffix("one-as").rstrip("-")
-    if name not in SPELLINGS:
+    if name not in SPELLINGS and knows_all:
         s.fail(f"unknown sync scope '{name}'", f"use one of {', '.join(SCOPES)}", position)
     s.expect(")")
-    return SPELLINGS[name]
+    return SPELLINGS.get(name, "system")

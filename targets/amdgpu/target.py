@@ -127,6 +127,7 @@ TARGETS = {
         assembly_suffix=".s",
         pipeline=pipeline,
         combines=lambda: COMBINES,
+        intrinsic_combines="targets.amdgpu.combines.intrinsics",
         rules=_rules,
         is_legal=lambda shape: shape.opcode is op.G_SWITCH or legality().is_legal(shape),
         check_banks=check_banks,

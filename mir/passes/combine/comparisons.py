@@ -2,6 +2,7 @@
 
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
+from mir.ir.shapes import Shape
 from mir.ir.values import Value, to_signed
 from mir.passes.combine.registry import combine
 from mir.rewrite.matched import Matched
@@ -33,6 +34,14 @@ def mirrored(predicate: str) -> str:
     return predicate[:-2] + MIRRORED.get(predicate[-2:], predicate[-2:])
 
 
+def opposite(comparison: Shape) -> str:
+    """The predicate that holds exactly where the comparison's does not."""
+    predicate = comparison.predicate
+    if comparison.opcode is op.G_ICMP:
+        return predicate[:-2] + NEGATED[predicate[-2:]]
+    return op.FLOAT_PREDICATES[~op.FLOAT_PREDICATES.index(predicate)]
+
+
 @combine(any_of(op.G_ICMP, op.G_FCMP)(any_constant(c), register(x)))
 def compare_with_constant_right(b: Builder, x: Value, c: Value) -> list[Value]:
     """c < x is x > c, and other rules look for a constant on the right only."""
@@ -48,12 +57,7 @@ def compare_with_itself(b: Builder) -> Value:
 @combine(op.G_XOR(once(named(inner, any_of(op.G_ICMP, op.G_FCMP)(x, y))), all_ones))
 def negate_comparison(b: Builder, x: Value, y: Value, inner: Matched) -> list[Value]:
     """Every predicate has an opposite. For floats, one of the two is true of NaN."""
-    predicate = inner.shape.predicate
-    if inner.opcode is op.G_ICMP:
-        opposite = predicate[:-2] + NEGATED[predicate[-2:]]
-    else:
-        opposite = op.FLOAT_PREDICATES[~op.FLOAT_PREDICATES.index(predicate)]
-    return b.insert(inner.shape._replace(attributes=(opposite,)), [x, y])
+    return b.insert(inner.shape._replace(attributes=(opposite(inner.shape),)), [x, y])
 
 
 @combine(op.G_ICMP(x, named(c, zero)), op.G_ICMP(x, named(c, one)))

@@ -86,6 +86,8 @@ def translate(b: Builder, call: Call) -> list[Value]:
 
 def _translate_by_name(b: Builder, call: Call) -> list[Value]:
     name = base_name(call.name)
+    if re.search(r"(bf16|f128)(\.|$)", call.name) and not name.startswith("amdgcn."):
+        return call.keep_name(b)  # no generic opcode works on these floats
     if name == "fmuladd":  # the flag says that it need not be fused
         call.flags |= {"contract"}
     if name in OPCODE_OF:

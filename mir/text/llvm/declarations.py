@@ -6,7 +6,7 @@ from typing import Any
 from mir import limits
 from mir.errors import Refusal, Source, did_you_mean
 from mir.ir.layout import Layout, layout_of
-from mir.ir.module import Function, Global, Parameter
+from mir.ir.module import NOT_IEEE, STRICT_FLOATS, WAVE64, Function, Global, Parameter
 from mir.ir.types import VOID, Type, handle
 from mir.text.lexer import Lexer, lex_llvm
 from mir.text.llvm.metadata import MODES, Metadata
@@ -19,6 +19,10 @@ LINKAGES = (
 )
 KERNEL_CONVENTIONS = ("spir_kernel", "amdgpu_kernel", "ptx_kernel")
 KEPT_FUNCTION_ATTRIBUTES = ("noinline", "alwaysinline", "optnone")
+SHADER_CONVENTIONS = (
+    *("amdgpu_ps", "amdgpu_vs", "amdgpu_gs", "amdgpu_hs", "amdgpu_es", "amdgpu_ls", "amdgpu_cs"),
+    *("amdgpu_cs_chain", "amdgpu_cs_chain_preserve"),
+)
 IGNORED_ENTITIES = ("source_filename", "target", "module", "uselistorder", "uselistorder_bb")
 KERNEL_TWIN = "__clang_ocl_kern_imp_"
 
@@ -190,7 +194,7 @@ class Declarations:
         prefix = s.text[: found.start()]
         if prefix not in self._pieces:
             self._pieces[prefix] = self._prefix(s)
-        linkage, is_kernel, results = self._pieces[prefix]
+        linkage, is_kernel, is_shader, results = self._pieces[prefix]
         parameters, names, is_variadic = self._parameters(s, found.end())
         rest = s.text[s.position :]
         key = ")" + _NODE_NUMBER.sub("", rest)
@@ -210,19 +214,33 @@ class Declarations:
             is_kernel or "hlsl.shader" in attributes,
             is_variadic,
             "internal" if name.startswith(KERNEL_TWIN) and is_defined else linkage,
-            tuple([each for each in KEPT_FUNCTION_ATTRIBUTES if each in attributes]),
+            (
+                *[each for each in KEPT_FUNCTION_ATTRIBUTES if each in attributes],
+                *self._modes_of(attributes, is_shader),
+            ),
             metadata,
             self.lexer.entity_line[entity],
         )
         if is_defined:
             self.headers[name] = Header(entity, tuple([each.type for each in parameters]), names)
 
+    def _modes_of(self, attributes: dict[str, str], is_shader: bool) -> list[str]:
+        """The attributes that change what AMDGPU's intrinsics do."""
+        if not self.layout.triple.startswith("amdgcn"):
+            return []
+        holds = {
+            STRICT_FLOATS: STRICT_FLOATS in attributes,
+            NOT_IEEE: attributes.get("amdgpu-ieee", "false" if is_shader else "") == "false",
+            WAVE64: "+wavefrontsize64" in attributes.get("target-features", ""),
+        }
+        return [attribute for attribute in holds if holds[attribute]]
+
     def _leaves(self, parameter: Parameter) -> list[Parameter]:
         if not parameter.type.is_aggregate:
             return [parameter] * (parameter.type is not METADATA)
         return [Parameter(leaf) for leaf, _ in self.layout.leaves(parameter.type)]
 
-    def _prefix(self, s: Scanner) -> tuple[str, bool, tuple[Type, ...]]:
+    def _prefix(self, s: Scanner) -> tuple[str, bool, bool, tuple[Type, ...]]:
         words = []
         while s.token and s.token[0] != "@" and not self.types.starts(s):
             words.append(s.take())
@@ -233,7 +251,8 @@ class Declarations:
             s.expected("the function's name")
         results = () if type is VOID else tuple(leaf for leaf, _ in self.layout.leaves(type))
         linkage = next((word for word in words if word in LINKAGES), "external")
-        return linkage, any(word in KERNEL_CONVENTIONS for word in words), results
+        is_kernel = any(word in KERNEL_CONVENTIONS for word in words)
+        return linkage, is_kernel, any(word in SHADER_CONVENTIONS for word in words), results
 
     def _parameters(self, s: Scanner, position: int) -> tuple[list[Parameter], list[str], bool]:
         """Leaves the scanner after the closing parenthesis. A missing name is empty."""

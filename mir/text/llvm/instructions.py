@@ -212,7 +212,7 @@ class InstructionParser(ValueParser):
     def access(self, type: Type, volatile: bool, orderings: int) -> Memory:
         """What follows the operands of a memory instruction."""
         s = self.s
-        scope = parse_scope(s) if orderings else "system"
+        scope = parse_scope(s, knows_all=False) if orderings else "system"
         ordering = [self.ordering() for _ in range(orderings)]
         align = self.b.layout.align_of(type)
         if self.more():
@@ -269,7 +269,7 @@ class InstructionParser(ValueParser):
         return struct(type, i1), self.b.atomic_cmpxchg_with_success(pointer, expected, new, memory)
 
     def fence(self) -> Result:
-        scope = parse_scope(self.s)
+        scope = parse_scope(self.s, knows_all=False)
         self.b.fence(self.ordering(), scope, ("local", "global"))
         return NOTHING
 

@@ -20,6 +20,8 @@ SIMPLE_TYPES = {
     **{name: types.scalar(bits).on(FLOAT) for bits, name in types.FLOAT_NAMES.items()},
 }
 UNSUPPORTED_TYPES = ("bfloat", "fp128", "x86_fp80", "ppc_fp128", "x86_amx", "x86_mmx")
+# AMDGPU's intrinsics take these. They are read as their bits, which gmir can only move.
+OPAQUE_FLOATS = {"bfloat": types.i16, "fp128": types.s128.on(INT)}
 KEPT_ATTRIBUTES = ("zeroext", "signext", "noalias", "sret", "readonly", "readnone", "nocapture")
 ATTRIBUTES = {
     *KEPT_ATTRIBUTES,
@@ -100,6 +102,8 @@ class TypeParser:
             return self.layout.pointer(self.address_space(s))
         if _INTEGER_TYPE.fullmatch(s.token):
             return types.scalar(int(s.take()[1:])).on(INT)
+        if s.token in OPAQUE_FLOATS and self.layout.triple.startswith("amdgcn"):
+            return OPAQUE_FLOATS[s.take()]
         if s.token in UNSUPPORTED_TYPES:
             s.fail(f"the type {s.token} is not supported", "use half, float or double")
         if s.token[:1] == "%":

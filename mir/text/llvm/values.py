@@ -3,6 +3,7 @@
 A value is a list of registers: one for each scalar, pointer or vector in it.
 """
 
+import re
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -12,9 +13,9 @@ from mir.ir.builder import Builder
 from mir.ir.layout import leaf_count
 from mir.ir.opcode import Opcode
 from mir.ir.shapes import FAST_MATH_FLAGS, FLAGS
-from mir.ir.types import FLOAT, SYMBOL, Type, i1, i8
+from mir.ir.types import FLOAT, INT, SYMBOL, Type, i1, i8
 from mir.ir.values import POISON, UNDEF, Constant, Undefined, Value, splat
-from mir.text.llvm.types import TypeParser
+from mir.text.llvm.types import OPAQUE_FLOATS, TypeParser
 from mir.text.scanner import Scanner, unescape
 from mir.text.statements import make_literal
 
@@ -198,19 +199,33 @@ class ValueParser:
             source, x = self.typed()
             s.expect("to")
             type = self.types.value_type(s)
-            self.check_banks(CASTS[name], name, [type, source])
-            is_copy = name == "bitcast" and type.plain is x.type
-            values = [x] if is_copy else b.build(CASTS[name], [type.plain], [x], (), flags)
+            values = self.on_opaque_float(name, type, [x])
+            if not values:
+                self.check_banks(CASTS[name], name, [type, source])
+                is_copy = name == "bitcast" and type.plain is x.type
+                values = [x] if is_copy else b.build(CASTS[name], [type.plain], [x], (), flags)
         else:
             type, x = self.typed()
             s.expect(",")
             y = self.typed_as(type)[0] if is_constant else self.single(type)
             opcode = BINARY.get(name) or (op.G_ICMP if name == "icmp" else op.G_FCMP)
-            self.check_banks(opcode, name, [i1 if predicate else type, type])
-            type = type.with_element(i1) if predicate else type
-            values = b.build(opcode, [type.plain], [x, y], (predicate,) if predicate else (), flags)
+            operand, type = type, type.with_element(i1) if predicate else type
+            values = self.on_opaque_float(f"{name}.{predicate}".rstrip("."), type, [x, y])
+            if not values:
+                self.check_banks(opcode, name, [type, operand])
+                attributes = (predicate,) if predicate else ()
+                values = b.build(opcode, [type.plain], [x, y], attributes, flags)
         s.expect(*")" * is_constant)
         return type, values
+
+    def on_opaque_float(self, name: str, type: Type, operands: list[Value]) -> list[Value]:
+        """Arithmetic on such a type keeps its name, so only selecting it is an error."""
+        is_arithmetic = name.startswith("f") or name.endswith("fp")
+        for word in OPAQUE_FLOATS if is_arithmetic else ():
+            if re.search(rf"\s{word}[\s>,]", f"{self.s.text.partition(';')[0]} "):
+                attributes = f"{name}.{word}", (INT,) * (1 + len(operands))
+                return self.b.build(op.G_INTRINSIC, [type.plain], operands, attributes)
+        return []
 
     def predicate(self, name: str) -> str:
         known = op.INTEGER_PREDICATES if name == "icmp" else op.FLOAT_PREDICATES
