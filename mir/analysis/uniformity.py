@@ -142,8 +142,9 @@ class Uniformity(Table):
 
     def is_late(self, value: int, block: int) -> bool:
         """Whether lanes that are in this block may have got the value in different rounds."""
-        loop = self.ragged_loop[self.block_of[self.definition[value]]]
-        return loop != 0 and not self.is_inside(block, loop)
+        source = self.block_of[self.definition[value]]
+        loop = self.ragged_loop[source]
+        return loop != 0 and source != block and not self.is_inside(block, loop)
 
     def is_inside(self, block: int, loop: int) -> bool:
         return 0 <= self.nest_order[block] - self.nest_order[loop] < self.nest_size[loop]
