@@ -53,7 +53,7 @@ def check(recipes, target="spirv64", last=STEPS[-1], **options):
     module, programs = build(recipes)
     cases = []
     for program in programs:
-        launch = Launch(module.functions[program.name], program.arguments(), GRID, MAX_STEPS)
+        launch = Launch(module.functions[program.name], program.arguments(), GRID)
         try:
             cases.append((program, launch, interpret_after(module, launch, open_choices=True)))
         except mir.Stopped:
