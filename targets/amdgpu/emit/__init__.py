@@ -13,6 +13,7 @@ from mir.ir.shapes import Shape
 from mir.jit import zeros
 from mir.passes.regalloc import Allocation
 from mir.passes.regalloc.machine import Usage
+from targets.amdgpu.abi import kernarg_layout
 from targets.amdgpu.emit import branches
 from targets.amdgpu.emit.descriptor import (
     DESCRIPTOR_BYTES,
@@ -106,9 +107,10 @@ def _link(
             resources = resources._replace(sgprs=SGPR_COUNT + VCC_REGISTERS)
         start, stop = (WORD.size * listing.address[mark] for mark in (entry, end))
         elf.symbols[name] = Symbol(".text", start, stop - start, True)
-        described = descriptor(kernel, module.layout, resources)
+        kernarg = kernarg_layout(module.layout, kernel.function)
+        described = descriptor(kernel, kernarg, resources)
         elf.define(f"{name}.kd", ".rodata", described, DESCRIPTOR_BYTES, True)
-        metadata.append(kernel_metadata(kernel, module.layout, resources))
+        metadata.append(kernel_metadata(kernel, kernarg, resources))
     note = {"amdhsa.kernels": metadata, "amdhsa.target": TARGET, "amdhsa.version": [1, 2]}
     elf.set_metadata(msgpack.packb(note, unicode_errors="surrogateescape"))
     uses: dict[int, Any] = {

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from mir.ir.layout import Layout, round_up
+from mir.ir.layout import round_up
 from mir.ir.module import Parameter
 from mir.ir.types import FLOAT, Space
 from targets.amdgpu import abi
@@ -56,12 +56,12 @@ def _kernarg_size(kernel: Kernel, kernarg: abi.Kernarg) -> int:
     return round_up(kernarg.size, 4)
 
 
-def descriptor(kernel: Kernel, layout: Layout, resources: Resources) -> bytes:
+def descriptor(kernel: Kernel, kernarg: abi.Kernarg, resources: Resources) -> bytes:
     """All but the offset of the entry."""
     values = dict.fromkeys(ALWAYS_SET, -1) | {
         "group_segment_fixed_size": kernel.lds_bytes,
         "private_segment_fixed_size": resources.scratch_bytes,
-        "kernarg_size": _kernarg_size(kernel, abi.kernarg_layout(layout, kernel.function)),
+        "kernarg_size": _kernarg_size(kernel, kernarg),
         "next_free_vgpr": (resources.vgprs - 1) // VGPR_BLOCK,
         "enable_private_segment": resources.scratch_bytes > 0,
         "user_sgpr_count": kernel.user_register_count,
@@ -88,9 +88,8 @@ def _argument(parameter: Parameter, argument: abi.Argument) -> dict[str, Any]:
     }
 
 
-def kernel_metadata(kernel: Kernel, layout: Layout, resources: Resources) -> dict[str, Any]:
+def kernel_metadata(kernel: Kernel, kernarg: abi.Kernarg, resources: Resources) -> dict[str, Any]:
     function = kernel.function
-    kernarg = abi.kernarg_layout(layout, function)
     arguments = list(map(_argument, function.parameters, kernarg.arguments))
     if kernel.reads_hidden_arguments:
         arguments += (
