@@ -157,6 +157,14 @@ def subtract_floats(b, x, y): return b.OpFSub(x.type, x, y)
     assert_in_order(done.stderr, "digits.ll:16:3", "OpFSub", "selection rule subtract_floats")
 
 
+def test_so_does_a_complaint_about_dxil(tmp_path):
+    selected = gmir("opt", DIGITS, "-t", "dxil", "--local-size", 1, "--stop-after", "select").text
+    (path := tmp_path / "d.mir").write_text(selected.replace("undef, %total,", "undef, undef,"))
+    line = selected[: selected.index("dx.BufferStore")].count("\n") + 1
+    outcome = gmir("compile", path, "--validate", "-o", tmp_path)
+    assert f"d.mir:{line}:5: error: the validator rejects `call void" in outcome.errors
+
+
 @pytest.mark.parametrize("choice", ["-t spirv64", "-t vulkan", "-t dxil", "--on amdgpu"])
 def test_right_stages_pass(choice):
     outcome = gmir(*RUN_DIGITS, *choice.split())

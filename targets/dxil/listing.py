@@ -8,6 +8,7 @@ from mir.target import Line
 from targets.dxil.disassembler import disassemble
 
 _INSTRUCTION = re.compile(r"  (%\S+ = )?[a-z]")
+_TAIL = re.compile(r"(, !|  ;).*")  # metadata and comments, which the validator spells otherwise
 
 
 def listing(module: Module, binary: bytes) -> list[Line]:
@@ -19,7 +20,7 @@ def listing(module: Module, binary: bytes) -> list[Line]:
     lines = []
     for text in texts:
         if found := _INSTRUCTION.match(text):
-            citation = f"at '{found[1] or text.strip().partition(', !')[0]}"
+            citation = f"at '{found[1] or _TAIL.sub('', text).strip()}"
             lines.append(Line(text, "", next(others, None), citation))
         elif text.startswith("; <label>:"):
             lines.append(Line(text, "", next(labels, None)))
