@@ -4,6 +4,7 @@ import re
 import struct
 import subprocess
 
+import numpy as np
 import pytest
 from harness import EXAMPLES, assert_resumes, assert_valid
 from samples import LLVM_SAMPLE
@@ -113,3 +114,15 @@ def test_a_zeroed_array_is_not_expanded():
     binary = assert_resumes(module)
     assert_valid(binary)
     assert len(binary) < 400
+
+
+def test_opencl_blocks_need_no_function_pointers():
+    source = b"""kernel void k(global int *out, int n) {
+        int (^captures)(int) = ^(int x) { return x + n; };
+        int (^alone)(int) = ^(int x) { return x * 2; };
+        *out = captures(alone(3));
+    }"""
+    command = "clang-22 -x cl -cl-std=CL2.0 --target=spirv64 -O0 -S -emit-llvm - -o -"
+    module = mir.parse(subprocess.check_output(command.split(), input=source))
+    assert_valid(assert_resumes(module))
+    assert mir.launch(module, np.zeros(1, "i4"), 4).buffers[0].tolist() == [10]

@@ -206,11 +206,17 @@ class Lexer(Table):
     def ends_function(self, brace: int, depth: int) -> bool:
         return not depth or not self.is_indented(brace)
 
+    def is_mir_label(self, at: int) -> bool:
+        if self.starts_with(at, BLOCK):
+            return True
+        is_list = self.starts_with(at, SUCCESSORS) or self.starts_with(at, LIVE_INS)
+        return self.kind(at) == LETTER and not is_list and self.text[self.skip_name(at)] == COLON
+
     def lex_statement(self, start: int, end: int) -> int:
         self.start.append(start)
         self.first_line.append(self.line)
         at = start
-        if self.is_mir and self.starts_with(start, BLOCK):
+        if self.is_mir and self.is_mir_label(start):
             self.forms.add(COLON << 3 * 8)
             at = self.lex_instruction(self.lex_name(PERCENT, start, start), end)
         elif not self.is_mir and self.text[self.skip_name(start)] == COLON:
@@ -261,8 +267,10 @@ class Lexer(Table):
         return at > 0 and self.text[at - 1] != NEWLINE
 
 
-KEYWORDS = b"bb. stack. body define "
-BLOCK, STACK, BODY, DEFINE = (KEYWORDS.index(word) for word in KEYWORDS.split())
+KEYWORDS = b"bb. stack. body define successors: liveins: "
+BLOCK, STACK, BODY, DEFINE, SUCCESSORS, LIVE_INS = (
+    KEYWORDS.index(word) for word in KEYWORDS.split()
+)
 
 
 @hot_loop

@@ -4,7 +4,7 @@ import functools
 import re
 
 from mir.analysis.verify import accept
-from mir.errors import Source
+from mir.errors import CompileError, Source
 from mir.ir import opcodes as op
 from mir.ir.context import Context
 from mir.ir.module import Module
@@ -19,20 +19,35 @@ from mir.text.scanner import NAME, readable
 from mir.text.statements import DEFINES, GIVEN, Grammar, Reader, Recording, vocabulary_of
 
 _LABEL = re.compile(rf'("[^"\n]*"|{NAME}+):'.encode())
+_MAY_BE_SPELLING = re.compile(r"undefined \w+ %\d+$|follow|_block_invoke")
 DEFINED_FUNCTION = 1  # the meaning of its name; a named type's is above this
 
 
 def read_llvm(source: Source, context: Context, triple: str | None, default_triple: str) -> Module:
     lexer = Lexer(source.data, vocabulary_of(context), is_mir=False)
     declared = Declarations(source, lexer, range(len(source.data)), triple, default_triple)
-    layout = declared.layout
+    declared.check_whole()
+    try:
+        return _read_bodies(declared, context)
+    except CompileError as error:
+        if not _MAY_BE_SPELLING.search(error.diagnostics[0].message):
+            raise
+        from mir.text.llvm.respelling import respell
+
+        numbers = {each.entity: _first_number(lexer, each) for each in declared.headers.values()}
+        if (data := respell(lexer, numbers)) == source.data:
+            raise
+    return read_llvm(Source(source.path, data), context, triple, default_triple)
+
+
+def _read_bodies(declared: Declarations, context: Context) -> Module:
+    source, lexer, layout = declared.source, declared.lexer, declared.layout
 
     def meaning_of(word: str) -> int:
         if word[0] == "%" and (type := declared.named_type(readable(word[1:]))):
             return DEFINED_FUNCTION + context.types.id(type)
         return DEFINED_FUNCTION * (word[0] == "@" and readable(word[1:]) in declared.headers)
 
-    declared.check_whole()
     reader = Reader(
         source,
         lexer,
@@ -57,10 +72,19 @@ def read_llvm(source: Source, context: Context, triple: str | None, default_trip
     return module
 
 
+def _has_label(lexer: Lexer, header: Header) -> bool:
+    first = lexer.first_statement[header.entity]
+    return first < len(lexer.start) and bool(_LABEL.match(lexer.text, lexer.start[first]))
+
+
+def _first_number(lexer: Lexer, header: Header) -> int:
+    """The number that comes after those of the parameters and the first block."""
+    return int(_numbered(*header.names, *[""] * (not _has_label(lexer, header)), "")[-1][1:])
+
+
 def _add_function(reader: Reader, name: str, header: Header) -> None:
     lexer, context = reader.lexer, reader.context
-    first = lexer.first_statement[header.entity]
-    has_label = first < len(lexer.start) and _LABEL.match(lexer.text, lexer.start[first])
+    has_label = _has_label(lexer, header)
     names = _numbered(*header.names, *[""] * (not has_label))
     words = [context.constants.operand(symbol(name)), *map(reader.vocabulary.word, names)]
     key = "header", reader.layout, header.types, not has_label
