@@ -89,6 +89,15 @@ def add_constant_to_high_word(b: Builder, high: Value, c: Matched) -> Value | No
     return b.merge_values(s64, b.constant(s32, addend), b.add(high, addend >> 32))
 
 
+@combine(op.G_ICMP(op.G_MERGE_VALUES(low, zero), integer(c)), into=LEGAL_COMBINES)
+def compare_low_words(b: Builder, low: Value, c: Matched) -> Value | None:
+    """Both numbers fit a word, as unsigned numbers."""
+    predicate = b.shape.predicate
+    if c.type is not s64 or low.type is not s32 or c.value >> 32:
+        return None
+    return b.icmp("u" + predicate[1:] if predicate[0] == "s" else predicate, low, c.value)
+
+
 @combine(op.G_UNMERGE_VALUES(named(inner, shift(x, integer(c)))), into=LEGAL_COMBINES)
 def shift_each_word(b: Builder, x: Value, c: Matched, inner: Matched) -> list[Value] | None:
     """One word takes bits from the other. Apart, each dies if it is unused."""

@@ -25,7 +25,7 @@ from targets.amdgpu.select.builder import SelectionBuilder
 from targets.amdgpu.select.tuples import bits_of
 
 # What an operand is. One that repeats an earlier operand is -1 less that one's position.
-REGISTER, INLINE, LITERAL = 1, 2, 3
+REGISTER, SMALL, INLINE, LITERAL = range(1, 5)  # a small integer is inline at every width
 BUS_WIDTH = 2
 FIELDS = ("offset", "op_sel", "dpp_ctrl", "row_mask", "bank_mask")  # each before its constant
 FLAGS = ("neg", "abs", "clamp", "glc", "slc", "dlc", "offen", "bound_ctrl", "fi")
@@ -67,11 +67,11 @@ class _Fitting:
     def takes_constant(self, slot: isa.Operand, kind: int) -> bool:
         if self.entry.encoding.startswith("SOP") or (self.is_vector and slot.kind in "xf"):
             fits_literal = slot.bits == 32 and not self.has_literal and self.bus_room > 0
-            return slot.bits != 16 and (kind == INLINE or fits_literal)
+            return kind == SMALL or (slot.bits != 16 and (kind == INLINE or fits_literal))
         if self.entry.encoding == "SMEM":
             return slot.field == "soffset"
         is_number = slot.field == "soffset" or "lane" in self.entry.name
-        return is_number and slot.kind == "s" and kind == INLINE
+        return is_number and slot.kind == "s" and kind != LITERAL
 
     def fit(self, slot: isa.Operand, x: Value, kind: int) -> Value:
         b = self.b
@@ -132,7 +132,8 @@ class _Fitter(Table):
         words = splat(type, UNDEF if bits is None else bits)
         is_inline = bits is None or (type.bits <= 64 and words.data in _inline_values(type.bits))
         operand = self.context.constants.operand(words)
-        put(self.kind, -operand, INLINE if is_inline else LITERAL)
+        is_small = words.signed in INLINE_INTEGERS.values()
+        put(self.kind, -operand, LITERAL if not is_inline else SMALL if is_small else INLINE)
         return operand
 
     @cold
