@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from mir import plugins
 from mir.analysis.verify import verify
 from mir.errors import CompileError, UsageError, did_you_mean
 from mir.ir.module import Module
@@ -39,8 +40,11 @@ PASSES = {
 
 
 def find_pass(name: str) -> Pass:
+    if name in plugins.PASSES:
+        return plugins.PASSES[name].run
     if name not in PASSES:
-        advice = did_you_mean(name, PASSES) or f"choose from {', '.join(PASSES)}"
+        known = [*PASSES, *plugins.PASSES]
+        advice = did_you_mean(name, known) or f"choose from {', '.join(known)}"
         raise UsageError(f"unknown pass '{name}'; {advice}")
     module, _, function = PASSES[name].partition(":")
     found: Pass = getattr(importlib.import_module(module), function)
@@ -127,7 +131,7 @@ def _run_stages(module: Module, last: str) -> None:
     if stages and module.stage in STAGES[:3]:
         drop_markers(module)
     for stage in stages:
-        for run in pipeline[stage]:
+        for run in plugins.with_added_passes(stage, pipeline.get(stage, ())):
             run_pass(run, module)
             _check_pass(module, run.__qualname__)
         module.stage = stage
@@ -150,8 +154,8 @@ def check_postcondition(module: Module) -> None:
             shape = module.code.shapes[module.code.shape[inst]]
             if not holds(module, shape):
                 raise module.error(inst, f"{shape} {complaint}, but '{module.stage}' has run")
-    if module.stage == "regbankselect":
-        target_of(module).check_banks(module)
+    if module.stage == "regbankselect" and (check_banks := target_of(module).check_banks):
+        check_banks(module)
 
 
 def _is_legal(module: Module, shape: Shape) -> bool:
@@ -163,11 +167,16 @@ def _is_legal(module: Module, shape: Shape) -> bool:
 
 
 def _has_banks(module: Module, shape: Shape) -> bool:
-    return all(type.bank for type in shape.types if type.bits) and _is_legal(module, shape)
+    is_banked = all(type.bank for type in shape.types if type.bits)
+    return (is_banked or not target_of(module).check_banks) and _is_legal(module, shape)
+
+
+def _is_selected(module: Module, shape: Shape) -> bool:
+    return is_selected(shape) or "select" not in target_of(module).pipeline(module)
 
 
 POSTCONDITIONS = {
     "legalize": (_is_legal, "is not legal"),
     "regbankselect": (_has_banks, "is not legal or lacks a bank"),
-    "select": (lambda module, shape: is_selected(shape), "is generic"),
+    "select": (_is_selected, "is generic"),
 }

@@ -1,12 +1,12 @@
 """What the generic back end knows of a target. Targets are imported by name, when first needed."""
 
-import functools
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
+from mir import plugins
 from mir.errors import UsageError, did_you_mean
 
 if TYPE_CHECKING:
@@ -48,21 +48,30 @@ class Placed(NamedTuple):
     spans: Sequence[tuple[int, int]]
 
 
+def _no_validator(binary: bytes) -> str | None:
+    raise UsageError("this target has no validator")
+
+
+def _no_device() -> "Device":
+    raise UsageError("this target has nothing to run its binaries on")
+
+
 @attrs.define(eq=False)
 class Target:
     name: str
-    suffix: str
-    assembly_suffix: str
-    pipeline: "Callable[[Module], dict[str, Sequence[Pass]]]"  # the passes of each stage
-    combines: "Callable[[], Sequence[Rule]]"
-    rules: "Callable[[], Sequence[Rule]]"  # its own lowerings and its selection rules
-    is_legal: "Callable[[Shape], bool]"
-    check_banks: Pass  # raises CompileError where an instruction is on banks that it cannot use
-    opcode: "Callable[[str], Opcode | None]"  # a selected instruction's, by name
+    pipeline: "Callable[[Module], Mapping[str, Sequence[Pass]]]"  # the passes of each stage
     emit: "Callable[[Module], bytes]"
-    disassemble: Callable[[bytes], str]
-    validate: Callable[[bytes], str | None]  # gives the validator's complaint
-    device: "Callable[[], Device]"  # what runs its binaries
+    suffix: str = ".bin"
+    assembly_suffix: str = ".s"
+    combines: "Callable[[], Iterable[Rule]]" = tuple
+    rules: "Callable[[], Iterable[Rule]]" = tuple  # its own lowerings and its selection rules
+    is_legal: "Callable[[Shape], bool]" = lambda shape: True
+    # Raises CompileError where an instruction is on banks that it cannot use. None: it has none.
+    check_banks: Pass | None = None
+    opcode: "Callable[[str], Opcode | None]" = lambda name: None  # a selected one, by name
+    disassemble: Callable[[bytes], str] = lambda binary: binary.decode(errors="replace")
+    validate: Callable[[bytes], str | None] = _no_validator  # gives the validator's complaint
+    device: "Callable[[], Device]" = _no_device  # what runs its binaries
     # What a host must know to launch a selected module's binary, where the binary does not say.
     describe: "Callable[[Module, bytes], dict[str, Any]] | None" = None
     # For `explain` and `explore`.
@@ -74,13 +83,32 @@ class Target:
     intrinsic_combines: str = ""
 
 
-@functools.cache
+def target_names() -> list[str]:
+    """Ours and the loaded ones."""
+    return [*MODULES, *plugins.TARGETS]
+
+
 def find_target(name: str) -> Target:
-    if name not in MODULES:
-        advice = did_you_mean(name, MODULES) or f"choose from {', '.join(MODULES)}"
+    if name in MODULES:
+        target: Target = importlib.import_module(MODULES[name]).TARGETS[name]
+        return target
+    return plugins.TARGETS.get(name) or _installed_target(name)
+
+
+def _installed_target(name: str) -> Target:
+    installed = plugins.installed_targets()
+    if name not in installed:
+        known = [*target_names(), *installed]
+        advice = did_you_mean(name, known) or f"choose from {', '.join(known)}, or --load its file"
         raise UsageError(f"unknown target '{name}'; {advice}")
-    target: Target = importlib.import_module(MODULES[name]).TARGETS[name]
-    return target
+    try:
+        target = installed[name]()
+    except Exception as error:
+        raise UsageError(f"cannot load the target '{name}': {error!r}") from error
+    if not isinstance(target, Target) or target.name != name:
+        raise UsageError(f"the entry point '{name}' is not a Target of that name")
+    plugins.add_target(target)
+    return plugins.TARGETS[name]
 
 
 def target_of(module: "Module") -> Target:

@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +43,13 @@ def gmir(*arguments):
     output.flush()
     complaints = re.sub(r"gmir: compiling hot loops.*\n", "", errors.getvalue())
     return Outcome(status, output.buffer.getvalue(), complaints)
+
+
+def gmir_process(folder, *arguments, **environment):
+    """The command as a user runs it, for tests that load files into it."""
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "GMIR_TRACEBACK": "0", **environment}
+    command = [sys.executable, "-m", "mir", *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def assert_valid(binary, *flags):

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
+from mir import plugins
 from mir.analysis.verify import verify
 from mir.check import report, trials
 from mir.check.instances import Instance, InstanceBuilder
@@ -117,11 +118,13 @@ class RuleCheck:
             has_fired = self.rewrite(rewritten)
         except CompileError as error:
             message = error.diagnostics[0].message
-            if self.is_combine:
+            if self.is_combine or error.diagnostics[0].path in plugins.FILES:
                 return self.failure(instance, f"does not work: {message}")
             self.refusal, has_fired = f"; it said: {message}", False
         except Exception as error:
-            return self.failure(instance, f"raises {type(error).__name__}: {error}")
+            located = plugins.locate(error)
+            where = f" (line {located.diagnostics[0].line})" if located else ""
+            return self.failure(instance, f"raises {type(error).__name__}: {error}{where}")
         self.work += WORK_OF_REWRITING * rewritten.code.length() // 2
         if not has_fired:
             return ""

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 import mir
+from mir import plugins
 from mir.errors import CompileError, UsageError
 
 OK, BAD_INPUT, BAD_USAGE, BUG, INTERRUPTED = 0, 1, 2, 70, 130
@@ -20,6 +21,7 @@ COMMANDS = {
     "explain": "tell what becomes of one line, and by which rules",
     "explore": "write a web page that shows every stage and rewrite",
     "rules": "list the rules, or check them against the interpreter",
+    "exercise": "write an exercise's starter file, or check your answer",
     "warm": "compile the hot loops to machine code, for large inputs",
 }
 
@@ -63,6 +65,8 @@ def describe(error: Exception) -> tuple[int, str]:
         return BAD_INPUT, str(error)
     if isinstance(error, UsageError):
         return BAD_USAGE, f"gmir: error: {error}"
+    if os.environ.get("GMIR_TRACEBACK") != "1" and (located := plugins.locate(error)):
+        return BAD_INPUT, str(located)
     if isinstance(error, OSError):
         return BAD_INPUT, f"{error.filename or 'gmir'}: error: {error.strerror or error}"
     if isinstance(error, MemoryError):
@@ -70,4 +74,7 @@ def describe(error: Exception) -> tuple[int, str]:
     if os.environ.get("GMIR_TRACEBACK") == "1":
         raise error
     advice = "This is a bug in gmir. Please report it, with the input and GMIR_TRACEBACK=1 set."
+    if plugins.FILES:
+        advice = f"This is a bug in gmir, or in what {', '.join(plugins.FILES)} has built."
+        advice += " GMIR_VERIFY=1 checks each pass, and GMIR_TRACEBACK=1 shows where it stopped."
     return BUG, f"gmir: internal error: {type(error).__name__}: {error}\n{advice}"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mir import limits
+from mir import limits, plugins
 from mir.errors import UsageError
 from mir.files import write_atomically
 from mir.ir.module import Module
@@ -40,7 +40,13 @@ def add_compile_options(parser: argparse.ArgumentParser, several_targets: bool =
 
 def add_rule_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--load", action="append", default=[], metavar="FILE.py", help="add the rules in a file")
+    add(
+        "--load",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="add a file's rules, passes, targets",
+    )
     add(
         "--disable-rule",
         dest="disabled_rules",
@@ -78,25 +84,24 @@ def reporting(name: str, arguments: argparse.Namespace) -> Iterator[Module]:
 
 
 def prepare_rules(arguments: argparse.Namespace) -> tuple[str, ...]:
-    """Load the user's rules, and give the names of the disabled ones. Each process does this."""
-    disabled = Options.checked(disabled_rules=arguments.disabled_rules).disabled_rules or ()
-    if arguments.load or disabled:
-        from mir import catalog
+    """Load the user's files, and give the keys of the disabled rules. Each process does this."""
+    for path in arguments.load:
+        plugins.load(path)
+    if names := Options.checked(disabled_rules=arguments.disabled_rules).disabled_rules:
+        from mir.catalog import keys_to_disable
 
-        for path in arguments.load:
-            catalog.load(path)
-        catalog.require_known(disabled, arguments.target)
-    return disabled
+        return keys_to_disable(names, arguments.target)
+    return ()
 
 
 def compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for `mir.compile`."""
+    given = {field: getattr(arguments, field) for field in Options._fields}
+    if disabled := prepare_rules(arguments):
+        given["disabled_rules"] = disabled
     if arguments.target is not None:
         find_target(arguments.target)
-    prepare_rules(arguments)
-    return Options.checked(
-        **{field: getattr(arguments, field) for field in Options._fields}
-    )._asdict()
+    return Options.checked(**given)._asdict()
 
 
 def read_input(name: str, arguments: argparse.Namespace) -> Module:

@@ -23,15 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    target, names = find_target(arguments.target), arguments.names
     if arguments.effort < 1:
         raise UsageError("--effort needs a number from 1 up")
     disabled = prepare_rules(arguments)
+    target, names = find_target(arguments.target), arguments.names
     require_known(names, arguments.target)
     rules = [
         rule
         for rule in rules_of(target)
-        if rule.name not in disabled and (rule.name in names or not names)
+        if rule.key not in disabled and (rule.name in names or not names)
     ]
     if arguments.check:
         return _check(rules, bool(names), arguments.effort)

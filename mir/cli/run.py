@@ -27,7 +27,7 @@ from mir.run.arguments import Typed
 from mir.run.interpreter import MAX_STEPS
 from mir.run.launches import Outcome
 from mir.run.running import INTERPRETER, launch, launch_binary, plan
-from mir.target import MODULES, find_target
+from mir.target import MODULES, find_target, target_names
 
 ARGUMENT_HELP = """one for each parameter: a number (7, f32=2.5, or 1,2,3,4 for a vector), a buffer
 (data.npy, i32[64] for zeros, f32[]=1,2,3) or local memory (local[256])"""
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("input", metavar="INPUT", help="a module, a compiled binary, or - for standard input")
     add("--arg", action="append", default=[], metavar="VALUE", help=ARGUMENT_HELP)
     add("--global-size", metavar="X[,Y[,Z]]", help="how many work-items; the default is one group")
-    add("--on", choices=(INTERPRETER, *MODULES), help="the default is the interpreter")
+    add("--on", metavar="TARGET", help=f"{INTERPRETER} (the default), {', '.join(MODULES)}")
     add("-o", "--output", metavar="RESULT.npz", help="save the buffers instead of printing them")
     add(
         "--max-steps",
@@ -84,6 +84,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _outcome(arguments: argparse.Namespace) -> Outcome:
     options, on, path = compile_options(arguments), arguments.on, Path(arguments.input)
+    is_on_device = on not in (None, INTERPRETER)
+    if is_on_device:
+        find_target(on)
     if arguments.target and on not in (None, INTERPRETER, arguments.target):
         raise UsageError(f"--on {on} cannot run what -t {arguments.target} gives")
     if arguments.max_steps < 1:
@@ -92,9 +95,11 @@ def _outcome(arguments: argparse.Namespace) -> Outcome:
     options["global_size"] = sizes("--global-size", arguments.global_size)
     options["local_size"] = sizes("--local-size", arguments.local_size)
     is_text = path.suffix in ("", ".mir", ".ll", ".bc")
-    owners = [name for name in MODULES if not is_text and find_target(name).suffix == path.suffix]
+    owners = [
+        name for name in target_names() if not is_text and find_target(name).suffix == path.suffix
+    ]
     if not owners:
-        arguments.target = on if on in MODULES else arguments.target
+        arguments.target = on if is_on_device else arguments.target
         module = read_input(arguments.input, arguments)
         if arguments.check_stages:
             _check_stages(module, arguments, options)
@@ -120,7 +125,7 @@ def _check_stages(module: Module, arguments: argparse.Namespace, options: dict[s
     options = dict(options, target=arguments.target, max_steps=arguments.max_steps)
     launched = map(options.pop, ("entry", "global_size", "local_size"))
     planned, report = plan(module, arguments.arg, *launched), partial(print, file=sys.stderr)
-    check_stages(module, planned, report, arguments.on in MODULES, **options)
+    check_stages(module, planned, report, arguments.on in target_names(), **options)
 
 
 def _owner_of(binary: Source, owners: list[str]) -> str:

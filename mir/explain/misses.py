@@ -29,7 +29,7 @@ def misses(candidates: Candidates, shape: Shape, disabled: Collection[str]) -> l
             reason = f"it is for the bank {bank}, not {shape.operands[0].bank}"
         elif when is not None and not when(shape):
             reason = f"`{spell_condition(when)}` is false"
-        elif rule.name in disabled:
+        elif rule.key in disabled:
             reason = "it is disabled"
         else:
             break

@@ -109,7 +109,7 @@ class _Prober:
         if outcome == DECLINED:
             reason = f"the pattern matches, but {_why_declined(rule, lines)}"
             return nearness + 1, Miss(rule, reason)
-        return (sys.maxsize, Miss(rule, "it is disabled")) if rule.name in self.disabled else None
+        return (sys.maxsize, Miss(rule, "it is disabled")) if rule.key in self.disabled else None
 
     def _operand(self, which: int, index: int) -> int | None:
         inst = self.sweep.matched[which]

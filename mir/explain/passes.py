@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from mir import plugins
 from mir.ir.module import Module
 from mir.observing import Observer
 from mir.options import STAGES
@@ -35,6 +36,8 @@ def whole_stage(stage: str) -> PassRun:
 def _pass_run(module: Module, function: Callable[..., Any]) -> PassRun:
     stage = STAGES[min(STAGES.index(module.stage) + 1, len(STAGES) - 1)]
     name = getattr(function, "__name__", "run")
+    if name in plugins.PASSES:
+        return _described(stage, name, function)
     name = _NAMES.get(name, name.strip("_").replace("_", "-"))
     if name in ("run", "<lambda>", stage):
         return whole_stage(stage) if name != "combine" else _described(stage, name, function)
@@ -44,7 +47,8 @@ def _pass_run(module: Module, function: Callable[..., Any]) -> PassRun:
 def _described(stage: str, name: str, function: Callable[..., Any]) -> PassRun:
     """A module's opening says what its pass does, unless it is the list of a target's passes."""
     home = sys.modules.get(function.__module__)
-    text = (function if hasattr(home, "TARGETS") else home).__doc__ or ""
+    is_own_text = hasattr(home, "TARGETS") or name in plugins.PASSES
+    text = (function if is_own_text else home).__doc__ or ""
     return PassRun(stage, name, " ".join(text.partition("\n\n")[0].split()))
 
 

@@ -179,7 +179,7 @@ class _Check:
         return None
 
     def _is_right_without(self, rule: Rule, stage: str) -> bool:
-        disabled = (*(self.options.get("disabled_rules") or ()), rule.name)
+        disabled = (*(self.options.get("disabled_rules") or ()), rule.key)
         options: dict[str, Any] = {**self.options, "disabled_rules": disabled}
         other = trace(self.module, **options)
         if other.error:

@@ -68,7 +68,12 @@ class Builder:
         use = RuleUse(rule, self.shape, len(self.instructions), rivals)
         self.rule_uses.append(use)
         count = len(self.rule_uses)
-        returned = rule.function(self, *arguments)
+        if rule.is_shipped:
+            returned = rule.function(self, *arguments)
+        else:
+            from mir.rewrite.vetting import run_vetted
+
+            returned = run_vetted(rule, self, arguments)
         use.end, use.inner = len(self.instructions), len(self.rule_uses) - count
         return returned
 

@@ -27,7 +27,7 @@ def is_selected(shape: Shape) -> bool:
 
 
 class Selector:
-    """A target's selection rules. The first one that applies is used."""
+    """A target's selection rules. The first one that applies is used, a user's before ours."""
 
     def __init__(
         self,
@@ -61,15 +61,19 @@ class Selector:
         return self.rules.get(opcode, []) + (self.base.rules_for(opcode) if self.base else [])
 
     def candidates(self, shape: Shape) -> list[tuple[Rule, Bank, Condition | None]]:
-        return self.rules_for(shape.opcode)
+        return sorted(self.rules_for(shape.opcode), key=lambda entry: entry[0].is_shipped)
 
     def all_rules(self) -> Iterable[Rule]:
         own = [rule for listed in self.rules.values() for rule, _, _ in listed]
         return dict.fromkeys([*own, *(self.base.all_rules() if self.base else ())])
 
+    def count(self) -> int:
+        """It grows when a rule is added, which makes what was recorded before stale."""
+        return sum(map(len, self.rules.values())) + (self.base.count() if self.base else 0)
+
     def run(self, module: Module) -> None:
         context, options = module.context, module.options._replace(entry=None, local_size=None)
-        key = self, module.layout, options, self.depends_on(module)
+        key = self, module.layout, options, self.depends_on(module), self.count()
         make = self.builder_for(module)
         context.cache(
             key, lambda: _Selection(context, self, make, options.disabled_rules or ())
@@ -96,7 +100,7 @@ class _Selection(Rewriter):
     def rewrite(self, b: Builder, shape: Shape, operands: list[Value]) -> Sequence[Value]:
         for rule, bank, when in self.selector.candidates(shape):
             fits = bank is None or shape.operands[0].bank == bank
-            if fits and (when is None or when(shape)) and rule.name not in self.disabled:
+            if fits and (when is None or when(shape)) and rule.key not in self.disabled:
                 # Text cannot say where in the entry block a stack object is, so it must not matter.
                 with b.at_entry() if shape.opcode.traits & ALLOCATES else nullcontext():
                     return as_values(b.follow(rule, operands, self.selector.candidates))

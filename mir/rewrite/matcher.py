@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mir.analysis.known_bits import Known, KnownBits, Transfers
-from mir.errors import Refusal
+from mir.errors import CompileError, Refusal
 from mir.ir.builder import Builder
 from mir.ir.code import Code
 from mir.ir.context import IS_CONSTANT, IS_POISON, IS_SMALL, Context
@@ -17,6 +17,7 @@ from mir.ir.opcode import IS_PHI, Opcode
 from mir.ir.shapes import Instruction, Shape
 from mir.ir.values import Register
 from mir.jit import Column, Table, cold, column, hot_loop, truncate, zeros
+from mir.plugins import blame, locate
 from mir.rewrite import matched
 from mir.rewrite.decisions import Decisions
 from mir.rewrite.leftovers import Leftovers
@@ -207,10 +208,11 @@ class Sweep(Table):
         except Refusal as refusal:
             raise self.module.source.refuse(line, refusal) from None
         except Exception as error:
-            if rule.is_shipped:
+            if rule.is_shipped or isinstance(error, CompileError):
                 raise
             message = f"the combine '{rule.name}' failed: {type(error).__name__}: {error}"
-            raise self.module.source.error(line, message, f"it is at {rule.place}") from None
+            advice = f"it was rewriting {views[0].shape}, from {self.module.source.path}:{line}"
+            raise locate(error, message, advice) or blame(rule.function, message, advice) from None
         outcome = DECLINED if results is None else self.table.templates.record(b, bound, results)
         answers = [(question, self.answer(question)) for question in asked]
         return self.table.decisions.learn(root, answers, outcome)

@@ -57,7 +57,12 @@ class Rule:
     @property
     def is_shipped(self) -> bool:
         """Whether it is one of gmir's own, rather than one that a user has loaded."""
-        return self.function.__module__.startswith(("mir.", "targets."))
+        return (self.function.__module__ or "").startswith(("mir.", "targets."))
+
+    @property
+    def key(self) -> str:
+        """What disables it. A user's rule may have the name of one of ours, and outlast it."""
+        return self.name if self.is_shipped else f"loaded.{self.name}"
 
     @property
     def tolerance(self) -> Tolerance:

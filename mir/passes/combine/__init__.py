@@ -75,7 +75,7 @@ def table_for(
     rules = [*combines_for(target_of(module)), *more]
 
     def make_table() -> MatchTable:
-        enabled = [rule for rule in rules if rule.name not in disabled]
+        enabled = [rule for rule in rules if rule.key not in disabled]
         return MatchTable(context, enabled, operation_of, **given)
 
     loaded = tuple([rule.function for rule in rules])

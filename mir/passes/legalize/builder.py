@@ -57,7 +57,7 @@ class LegalizingBuilder(Builder):
         reason = "this target has no rule for it"
         for action in self.legality.actions(shape):
             for rule in action.rules(shape):
-                if rule.name not in self.disabled:
+                if rule.key not in self.disabled:
                     return self.run_rule(rule, action, shape, operands)
                 reason = f"the rule '{rule.name}' is disabled"
         if shape.opcode in op.INTRINSICS:
@@ -71,7 +71,9 @@ class LegalizingBuilder(Builder):
         self, rule: Rule, action: Action, shape: Shape, operands: Sequence[Value]
     ) -> list[Value]:
         if self.depth > DEEPEST:
-            raise Refusal(f"cannot legalize {shape}: its lowerings lead back to it")
+            running = [use.rule for use in self.rule_uses if use.end is None][DEEPEST // 2 :]
+            names = ", ".join(dict.fromkeys(f"{each.name} ({each.place})" for each in running))
+            raise Refusal(f"cannot legalize {shape}: these lowerings lead back to it: {names}")
         outer = self.shape, self.letter, self.goal, self.depth
         self.shape, self.letter, self.goal = shape, action.letter, action.goal or self.goal
         self.depth += 1

@@ -109,7 +109,7 @@ class Legality:
 
             expand_switches(module)
         disabled = module.options.disabled_rules or ()
-        key = self, layout, disabled
+        key = self, layout, disabled, len(registry.LOADED)
         context.cache(key, lambda: Legalizer(context, layout, self, disabled)).run(module)
         module.functions = {name: self._signature(each) for name, each in module.functions.items()}
         if module.code is not before:

@@ -15,6 +15,8 @@ from mir.rewrite.rewriter import Rule
 RuleFunction = TypeVar("RuleFunction", bound=Callable[..., Any])
 Condition = Callable[[Shape], object]
 
+LOADED: list[Rule] = []  # what was recorded before one of these came is stale
+
 
 class Entry(NamedTuple):
     rule: Rule
@@ -40,6 +42,8 @@ class Kind:
     ) -> Callable[[RuleFunction], RuleFunction]:
         def register(function: RuleFunction) -> RuleFunction:
             entry = Entry(Rule(function, "lowering", opcodes), letters, when)
+            if not entry.rule.is_shipped:
+                LOADED.append(entry.rule)
             for opcode in opcodes:
                 listed = self.entries.setdefault(opcode, [])
                 loaded = sum(not each.rule.is_shipped for each in listed)

@@ -11,7 +11,7 @@ from targets.amdgpu.select.operands import fit_operands
 
 def apply_patterns(module: Module, rules: list[Rule]) -> None:
     context, disabled = module.context, module.options.disabled_rules or ()
-    enabled = [rule for rule in rules if rule.name not in disabled]
+    enabled = [rule for rule in rules if rule.key not in disabled]
     key = MatchTable, module.layout, tuple([rule.function for rule in enabled])
     context.cache(key, lambda: MatchTable(context, enabled)).run(module)
 
