@@ -138,9 +138,8 @@ class FunctionPrinter:
             return [*map(self.operand, inst.operands[:2]), *rest]
         if OPCODES.get(opcode.name) is not opcode:  # selected: None marks each operand's place
             operands = map(self.operand, inst.operands)
-            return [next(operands) if word is None else str(word) for word in attributes[0]] + list(
-                operands
-            )
+            words = attributes[0] if attributes else ()
+            return [next(operands) if x is None else str(x) for x in words] + list(operands)
         letters = (*opcode.operand_letters, *"T" * len(inst.operands))
         items = [
             self.operand(x, LETTER_BANKS.get(letter) == FLOAT)
