@@ -17,7 +17,8 @@ _BLOCK_ADDRESS = re.compile(rb"@__[\w.]*_block_invoke(_\d+)?(?=\s+to\b)")
 
 def respell(lexer: Lexer, first_numbers: dict[int, int]) -> bytes:
     """`first_numbers` gives, by a function's entity, the first number that its body may take."""
-    pieces, copied = [], 0
+    pieces: list[bytes] = []
+    copied = 0
     for entity, number in first_numbers.items():
         for position, name in _missing_names(lexer, entity, number):
             pieces += lexer.text[copied:position], name.encode()
