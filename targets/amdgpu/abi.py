@@ -1,5 +1,6 @@
 """Where a kernel finds its arguments: the kernarg segment of code object version 6."""
 
+import functools
 from typing import NamedTuple
 
 from mir.ir.layout import Layout, round_up
@@ -50,8 +51,13 @@ def _measure(layout: Layout, parameter: Parameter) -> tuple[int, int, str]:
 
 def kernarg_layout(layout: Layout, function: Function) -> Kernarg:
     """The parameters in order, each at its natural alignment."""
+    return _place_all(layout, function.parameters)
+
+
+@functools.lru_cache(maxsize=1024)
+def _place_all(layout: Layout, parameters: tuple[Parameter, ...]) -> Kernarg:
     arguments, end = [], 0
-    for parameter in function.parameters:
+    for parameter in parameters:
         size, align, kind = _measure(layout, parameter)
         arguments.append(Argument(round_up(end, align), size, align, kind))
         end = arguments[-1].offset + size

@@ -52,9 +52,11 @@ def load_words(b: Builder, pointer: Value, first: int, count: int) -> list[Value
 
 
 def _from_words(b: Builder, type: Type, words: list[Value], skipped_bits: int) -> Value:
-    whole = b.merge_values(scalar(32 * len(words)), *words) if len(words) > 1 else words[0]
+    whole = words[0]
+    if len(words) > 1:
+        (whole,) = b.build(op.G_MERGE_VALUES, [scalar(32 * len(words))], words)
     if type.is_pointer:
-        return b.inttoptr(type, whole)
+        return b.build(op.G_INTTOPTR, [type], [whole])[0]
     if not type.bits:
         raise Refusal(f"a kernel for gfx1100 cannot take a {type}", "pass a buffer")
     bits = b.resize(scalar(type.bits), b.lshr(whole, skipped_bits) if skipped_bits else whole)

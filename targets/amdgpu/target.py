@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from mir.analysis.cfg import FlowGraph
 from mir.analysis.uniformity import Uniformity
 from mir.ir import opcodes as op
-from mir.ir.module import Module
+from mir.ir.module import WAVE64, Module
 from mir.ir.opcode import ALLOCATES
 from mir.passes.structurize import structurize
 from mir.passes.structurize.reducible import give_cycles_one_entry
@@ -35,6 +35,10 @@ def check_cpu(module: Module) -> None:
     if module.options.cpu not in (None, CPU):
         message = f"gmir writes code only for {CPU}, not for {module.options.cpu}"
         raise module.source.error(1, message, "other processors are for `gmir opt -p combine`")
+    for function in module.functions.values():
+        if function.is_defined and WAVE64 in function.attributes:
+            message = f"@{function.name} asks for waves of 64 lanes, but gmir's have 32"
+            raise module.source.error(function.line, message, "drop +wavefrontsize64")
 
 
 def promote_struct_arguments(module: Module) -> None:

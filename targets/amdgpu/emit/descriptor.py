@@ -1,5 +1,6 @@
 """What hardware and driver must know to launch a kernel: its descriptor and its metadata."""
 
+import functools
 from typing import Any, NamedTuple
 
 from mir.ir.layout import round_up
@@ -73,6 +74,7 @@ def descriptor(kernel: Kernel, kernarg: abi.Kernarg, resources: Resources) -> by
     return bits.to_bytes(DESCRIPTOR_BYTES, "little")
 
 
+@functools.lru_cache(maxsize=1024)
 def _argument(parameter: Parameter, argument: abi.Argument) -> dict[str, Any]:
     described: dict[str, Any] = {}
     if argument.kind != "by_value":

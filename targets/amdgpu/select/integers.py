@@ -7,7 +7,7 @@ from mir.ir.shapes import Shape
 from mir.ir.types import s32
 from mir.ir.values import Value
 from mir.rewrite.matched import Matched
-from mir.rewrite.patterns import all_ones, any_of, integer, named, once, register, variables
+from mir.rewrite.patterns import all_ones, any_of, integer, named, non_negative, once, variables
 from targets.amdgpu.opcodes import SGPR, VGPR
 from targets.amdgpu.select.builder import (
     CONDITION,
@@ -194,7 +194,7 @@ def extract_field(b: Builder, x: Value, c: Matched, d: Matched) -> Value | None:
     return _field(machine(b), "u", x, c.value, width)
 
 
-@pattern(op.G_MUL(register(x), y))
+@pattern(op.G_MUL(non_negative(x), non_negative(y)))
 def multiply_24_bits(b: Builder, x: Matched, y: Matched) -> Value | None:
     """Short factors multiply four times as fast."""
     if b.shape.type is not V32 or x.known.leading_zeros < 8 or y.known.leading_zeros < 8:
