@@ -42,7 +42,11 @@ def intrinsics(chance):
     return 64, [eighths(chance, 8), pairs, texels, np.zeros(128, "u4")]
 
 
-LAUNCHES = {each.__name__: each for each in (counter, classes, structs, intrinsics)}
+def shorts(chance):
+    return 16, [eighths(chance, 16 * lanes).astype("f2") for lanes in (5, 1, 5, 3)]
+
+
+LAUNCHES = {each.__name__: each for each in (counter, classes, structs, intrinsics, shorts)}
 
 
 @pytest.mark.parametrize("level", [0, 1])
@@ -56,7 +60,8 @@ def test_buffers_are_those_of_dxc(path, level):
         outcome = mir.launch(container, *arguments, on="dxil", global_size=size)
         return [buffer.tobytes() for buffer in outcome.buffers.values()]
 
-    expected = buffers(dxc.compile_hlsl(hlsl, f"6.{minor}"))
+    flags = ["-enable-16bit-types"] * ("half" in hlsl)
+    expected = buffers(dxc.compile_hlsl(hlsl, f"6.{minor}", *flags))
     assert expected != [each.tobytes() for each in arguments]
     for model in (f"6.{minor}", "6.2" if minor == "0" else "6.8"):
         ours = mir.compile(mir.read(path), "dxil", optimize=level, shader_model=model)

@@ -220,8 +220,14 @@ def _float_rules(rules: Legality) -> None:
     )
 
 
+def _moves_short_records(shape: Shape) -> bool:
+    return shape.opcode in op.OBJECT_OPCODES and "short" in shape.attributes[0]
+
+
 def computes_with_halves(shape: Shape) -> bool:
     """Halves that are only stored and converted need nothing of the device."""
+    if _moves_short_records(shape):
+        return True
     if shape.opcode in (*TEXEL_ACCESSES, *op.INTRINSICS):
         return s16 in shape.types
     pairs = zip(letters_of(shape), shape.types, strict=True)
@@ -235,11 +241,14 @@ def lowest_model(shape: Shape) -> models.Model:
     return NATIVE_HALVES if computes_with_halves(shape) else models.LOWEST
 
 
-def _check_texels(module: Module, model: models.Model) -> None:
-    """The format converts each lane, so a word cannot stand in for a narrower one."""
+def _check_lanes(module: Module, model: models.Model) -> None:
+    """A word cannot stand in for a lane that a format converts, or that ends a record."""
     code = module.code
     for inst in code.first_uses():
         shape = code.shapes[code.shape[inst]]
+        if _moves_short_records(shape) and model < NATIVE_HALVES:
+            message = "records that are not whole words need shader model 6.2"
+            raise module.error(inst, message, "allow it with --shader-model 6.2")
         if shape.opcode not in TEXEL_ACCESSES:
             continue
         if not {s16, s32, s64}.issuperset(shape.results or shape.operands[1:]):
@@ -254,6 +263,6 @@ def legalize(module: Module) -> None:
     shapes = module.code.used_shapes()
     model = models.asked_for(module) or max(map(lowest_model, shapes))
     module.options = module.options._replace(shader_model=models.spell(model))
-    _check_texels(module, model)
+    _check_lanes(module, model)
     has_halves = model >= NATIVE_HALVES and any(map(computes_with_halves, shapes))
     legality(has_halves, model >= OPERATIONS["Dot2AddHalf"].model).run(module)

@@ -10,7 +10,7 @@ from mir.ir.values import symbol
 from mir.jit import hot_loop
 from mir.options import spell_option
 from mir.passes.addressing import object_of
-from mir.passes.addressing.objects import WORD
+from mir.passes.addressing.objects import HALF_WORD, WORD
 from targets.dxil.resources import (
     ATOMIC,
     CLASS_LETTERS,
@@ -80,8 +80,10 @@ def _misfit(resource: Resource) -> str | None:
     kind, stride = object.kind, object.stride
     if resource.size > MOST_CONSTANT_BYTES:
         return f"has {resource.size} bytes, but a constant buffer at most {MOST_CONSTANT_BYTES}"
-    if kind == "structured" and (stride % WORD or not 0 < stride <= LONGEST_STRIDE):
-        return f"has records of {stride} bytes, not a multiple of {WORD} up to {LONGEST_STRIDE}"
+    if kind == "structured" and (stride % HALF_WORD or not 0 < stride <= LONGEST_STRIDE):
+        return f"has records of {stride} bytes, not an even number up to {LONGEST_STRIDE}"
+    if object.is_short and {ATOMIC, WIDE_ATOMIC} & set(resource.uses):
+        return f"has records of {stride} bytes, but an atomic needs whole words"
     if kind == "texels" and resource.texel_lanes > 4:
         return "has texels of more than four words"
     for use, bits in ((ATOMIC, 32), (WIDE_ATOMIC, 64)):

@@ -13,7 +13,7 @@ OBJECT_KINDS = (
     *("buffer", "structured", "texels", "uniform"),
     *("parameters", "local", "private", "constant"),
 )
-OBJECT_TRAITS = ("array", "divergent", "float", "signed", "unsigned")
+OBJECT_TRAITS = ("array", "divergent", "short", "float", "signed", "unsigned")
 OBJECT_OPERATIONS = ("xchg", "add", "and", "or", "xor", "smin", "smax", "umin", "umax")
 BINDING_RULES = ("explicit", "implicit")
 
@@ -33,8 +33,9 @@ def _names_object(shape: Shape) -> str | None:
 
 def _moves_words(shape: Shape) -> str | None:
     words = shape.results or shape.operands[4:]
-    fits = 1 <= len(words) <= 4 and all(word.bits == 32 for word in words)
-    return _names_object(shape) if fits else "moves one to four s32"
+    bits = 16 if "short" in shape.attributes[0] else 32
+    fits = 1 <= len(words) <= 4 and all(word.bits == bits for word in words)
+    return _names_object(shape) if fits else f"moves one to four s{bits}"
 
 
 G_RESOURCE = define(

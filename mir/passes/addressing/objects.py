@@ -8,7 +8,7 @@ from mir.ir.layout import Layout, round_up
 from mir.ir.module import Function, Global, Module, Parameter
 from mir.ir.types import Space
 
-WORD = 4  # bytes
+WORD, HALF_WORD = 4, 2  # bytes
 OBJECT, ARGUMENTS = "gmir.object", "gmir.arguments"  # the kinds of metadata
 HOST_KINDS = ("buffer", "structured", "texels", "uniform", "parameters")
 
@@ -32,6 +32,11 @@ class Object(NamedTuple):
     @property
     def has_records(self) -> bool:
         return self.kind in ("structured", "texels")
+
+    @property
+    def is_short(self) -> bool:
+        """Records that are not whole words are moved in half-words."""
+        return self.kind == "structured" and self.stride % WORD != 0
 
     def as_metadata(self) -> tuple[Any, ...]:
         return tuple(int(field) if isinstance(field, bool) else field for field in self)

@@ -7,7 +7,7 @@ from mir.ir import opcodes as op
 from mir.ir import types
 from mir.ir.builder import Builder
 from mir.ir.shapes import Shape
-from mir.ir.types import Type, s8, s32
+from mir.ir.types import Type, s8, s16, s32
 from mir.ir.values import Value
 from mir.passes.legalize import Legality
 from mir.passes.legalize.parts import EveryType
@@ -32,7 +32,7 @@ def _pieces(size: int) -> list[tuple[Type, int]]:
     """Up to four words at a time and then the rest, each with its offset."""
     words, rest = divmod(size, s32.bytes)
     pieces = [(types.vector(min(4, words - at), s32), s32.bytes * at) for at in range(0, words, 4)]
-    return pieces + [(s8, at) for at in range(size - rest, size)]
+    return pieces + [(s16, size - rest)] * (rest // 2) + [(s8, size - 1)] * (rest % 2)
 
 
 def move_words(b: Builder, to: Value, source: Value, size: Value) -> None:
@@ -48,7 +48,7 @@ def move_words(b: Builder, to: Value, source: Value, size: Value) -> None:
         values = [b.load(t, b.offset(source, at), read[0].piece(t, at)) for t, at in pieces]
     else:
         word = b.mul(b.zext(s32, source), 0x01010101)
-        values = [source if type is s8 else b.vector([word] * type.lanes) for type, _ in pieces]
+        values = [b.vector([b.resize(type.element, word)] * type.lanes) for type, _ in pieces]
     for value, (type, at) in zip(values, pieces, strict=True):
         b.store(value, b.offset(to, at), written.piece(type, at))
 

@@ -1,6 +1,7 @@
 """Reads and writes any type at any offset of one object, which holds only 32-bit words."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from mir.errors import Refusal
@@ -9,9 +10,9 @@ from mir.ir.builder import Builder
 from mir.ir.layout import Layout, round_up
 from mir.ir.opcode import Opcode
 from mir.ir.shapes import Memory
-from mir.ir.types import Type, s32, scalar, vector
+from mir.ir.types import Type, s16, s32, scalar, vector
 from mir.ir.values import Constant, Value
-from mir.passes.addressing.objects import WORD, Object
+from mir.passes.addressing.objects import HALF_WORD, WORD, Object
 
 ZERO, ALL_ONES = Constant(s32, 0), Constant(s32, 0xFFFFFFFF)
 ROW = 16  # bytes of a constant buffer that are read together
@@ -49,6 +50,7 @@ class Place(NamedTuple):
     def attribute(self) -> tuple[str, ...]:
         is_array = self.object.slots != 1
         traits = ["array"] * is_array + ["divergent"] * (is_array and self.is_divergent)
+        traits += ["short"] * self.object.is_short
         return (self.object.kind, *traits, *filter(None, [self.object.element]))
 
     def word(self, b: WordBuilder, further: int = 0) -> Value:
@@ -136,8 +138,41 @@ def _runs(b: WordBuilder, place: Place, memory: Memory, count: int) -> list[tupl
     return [(at, min(most, count - at)) for at in range(0, count, most)]
 
 
+def _short_runs(
+    b: WordBuilder, place: Place, size: int, memory: Memory
+) -> list[tuple[Value, Memory]]:
+    """The first half-word and the extent of each access that moves so many bytes."""
+    if size % HALF_WORD or place.object.stride % HALF_WORD:
+        raise Refusal("records that are not whole words cannot be accessed by the byte")
+    first, count = b.plus(b.times(place.words, 2), b.ashr(place.bytes, 1)), size // HALF_WORD
+    plain = memory._replace(align=HALF_WORD)
+    return [
+        (b.plus(first, at), plain._replace(type=vector(min(4, count - at), s16)))
+        for at in range(0, count, 4)
+    ]
+
+
+def _load_short(b: WordBuilder, place: Place, size: int, memory: Memory) -> list[Value]:
+    halves = [
+        half
+        for first, run in _short_runs(b, place, size, memory)
+        for half in place.access(b, op.G_OBJECT_LOAD, [s16] * run.type.lanes, [first], run)
+    ]
+    return to_words(b, b.vector(halves))
+
+
+def _store_short(
+    b: WordBuilder, place: Place, size: int, memory: Memory, words: Sequence[Value]
+) -> None:
+    halves = (b.trunc(s16, half) for word in words for half in (word, b.lshr(word, 16)))
+    for first, run in _short_runs(b, place, size, memory):
+        place.access(b, op.G_OBJECT_STORE, [], [first, *islice(halves, run.type.lanes)], run)
+
+
 def load_words(b: WordBuilder, place: Place, size: int, memory: Memory) -> list[Value]:
     """The words that `size` bytes fill. What lies past those bytes is arbitrary."""
+    if place.object.is_short:
+        return _load_short(b, place, size, memory)
     first, count = place.word(b), -(-size // WORD)
     words = [
         word
@@ -157,6 +192,9 @@ def load_words(b: WordBuilder, place: Place, size: int, memory: Memory) -> list[
 def store_words(
     b: WordBuilder, place: Place, size: int, memory: Memory, words: Sequence[Value]
 ) -> None:
+    if place.object.is_short:
+        _store_short(b, place, size, memory, words)
+        return
     first, (whole, rest) = place.word(b), divmod(size, WORD)
     masks = [ALL_ONES] * whole + [Constant(s32, (1 << 8 * rest) - 1)] * bool(rest)
     if _is_aligned(place, memory):

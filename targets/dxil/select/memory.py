@@ -7,9 +7,9 @@ from typing import Any
 from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.shapes import Shape
-from mir.ir.types import Type, f32, i32
+from mir.ir.types import Type, f32, i16, i32
 from mir.ir.values import Value
-from mir.passes.addressing.objects import HOST_KINDS, WORD
+from mir.passes.addressing.objects import HALF_WORD, HOST_KINDS, WORD
 from targets.dxil.instructions import EXCHANGED, POINTER, UNDEF, i1
 from targets.dxil.select.arithmetic import join_words, split_into_words
 from targets.dxil.select.builder import DxilBuilder, selector
@@ -35,6 +35,11 @@ def _is_atomic(shape: Shape) -> bool:
     return bool(shape.memory.ordering) and _kind(shape) in ("buffer", "structured", "local")
 
 
+def _unit(shape: Shape) -> int:
+    """The bytes that an access counts in."""
+    return HALF_WORD if "short" in shape.attributes[0] else WORD
+
+
 def _mask(count: int) -> int:
     return (1 << count) - 1
 
@@ -43,7 +48,10 @@ def _coordinates(b: DxilBuilder, record: Value, word: Value) -> tuple[Any, Any]:
     """A raw buffer takes bytes, a structured one a record and bytes, and a typed one a texel."""
     if _kind(b.shape) == "texels":
         return record, UNDEF
-    offset: Any = b.with_number("shl", word, 2) if word.integer is None else word.integer * WORD
+    shift = _unit(b.shape).bit_length() - 1
+    offset: Any = (
+        b.with_number("shl", word, shift) if word.integer is None else word.integer << shift
+    )
     return (offset, UNDEF) if _kind(b.shape) == "buffer" else (record, offset)
 
 
@@ -167,7 +175,7 @@ def _load(b: DxilBuilder, type: Type, place: Sequence[Value], count: int, align:
 
 
 def _alignment(b: DxilBuilder) -> int:
-    return min(max(b.shape.memory.align, WORD), LANES * WORD)
+    return min(max(b.shape.memory.align, _unit(b.shape)), LANES * WORD)
 
 
 @selector.rule(op.G_OBJECT_LOAD)
@@ -214,7 +222,9 @@ def check_status(b: DxilBuilder, *place: Value) -> Value:
     """A load's status is opaque. Only buffers can be tiled."""
     if _is_array(b.shape) or _kind(b.shape) in CONSTANT_BUFFERS:
         return b.constant(i1, 1)
-    loaded = _load(b, f32 if "float" in b.shape.attributes[0] else i32, place, 1, WORD)
+    traits = b.shape.attributes[0]
+    type = f32 if "float" in traits else i16 if "short" in traits else i32
+    loaded = _load(b, type, place, 1, type.bytes)
     return b.operation("CheckAccessFullyMapped", i32, b.member(loaded, STATUS))
 
 
