@@ -121,7 +121,9 @@ def _named_by(module: "Module") -> str | None:
     architecture = triple.partition("-")[0]
     if architecture == "spir" or architecture.startswith("spirv32"):
         return "spirv32"
-    name = {"dxil": "dxil", "amdgcn": "amdgpu"}.get(architecture, "vulkan" * ("vulkan" in triple))
+    if architecture.startswith("dxil"):  # clang adds a version, as in dxilv1.6
+        return "dxil"
+    name = "amdgpu" if architecture == "amdgcn" else "vulkan" * ("vulkan" in triple)
     if name and name not in MODULES:
         message = f"the triple '{triple}' names the target {name}, which gmir does not have"
         raise module.source.error(1, message, f"choose one with -t: {', '.join(MODULES)}")
