@@ -26,7 +26,7 @@ from mir.ir.values import Register
 from mir.passes.legalize.registry import letters_of
 from targets.spirv.vulkan.legality import legality as vulkan_legality
 
-DEVICES = {"amdgpu": Device("amdgpu"), "vulkan": Device("vulkan")}
+DEVICES = {target: Device(target) for target in ("amdgpu", "dxil", "vulkan")}
 COUNT = 300
 
 
