@@ -9,11 +9,11 @@ from mir.analysis.cfg import FlowGraph
 from mir.ir import opcodes as op
 from mir.ir.code import Code
 from mir.ir.module import Module
-from mir.ir.opcode import IS_PHI, MOVES_NEXT, TERMINATOR
+from mir.ir.opcode import ALLOCATES, IS_PHI, MOVES_NEXT, TERMINATOR
 from mir.ir.shapes import Shape
 from mir.ir.types import LABEL
 from mir.jit import Column, Table, column, hot_loop, zeros
-from mir.tables import Lists
+from mir.tables import Interner, Lists, get, put
 
 
 class _Arranger(Table):
@@ -24,20 +24,37 @@ class _Arranger(Table):
     at_end: Lists
     last_phi: Column  # by block: the last phi that named it, and with which value
     last_value: Column
+    expressions: Interner  # of the instructions that move
+    expression: Column  # by register
     jump: int  # the shape of G_BR
 
     def __init__(self, graph: FlowGraph) -> None:
         self.graph, self.out = graph, graph.code.successor()
         self.is_kept, self.last_phi, self.last_value = (zeros(graph.count()) for _ in range(3))
         self.at_start, self.at_end = Lists(), Lists()
+        self.expressions, self.expression = Interner(), column()
         self.jump = graph.code.shapes.id(Shape(op.G_BR, (), (LABEL,)))
+
+    def identity(self, value: int) -> int:
+        """A phi spells a constant expression anew for each edge, so equal ones count as one."""
+        number = get(self.expression, value) if value > 0 else 0
+        return self.graph.code.registers + number if number else value
+
+    def number_expression(self, inst: int) -> None:
+        code = self.graph.code
+        if len(code.result_span(inst)) == 1 and not code.has(inst, ALLOCATES):
+            self.expressions.add(code.shape[inst])
+            for at in code.operand_span(inst):
+                self.expressions.add(self.identity(code.values[at]))
+            put(self.expression, code.result(inst), self.expressions.intern())
 
     def is_redundant(self, phi: int, at: int) -> bool:
         """Whether a phi's pair repeats an earlier one, as after a switch with shared cases."""
         values = self.graph.code.values
         source = self.graph.block_of[values[at + 1]]
-        repeats = self.last_phi[source] == phi and self.last_value[source] == values[at]
-        self.last_phi[source], self.last_value[source] = phi, values[at]
+        value = self.identity(values[at])
+        repeats = self.last_phi[source] == phi and self.last_value[source] == value
+        self.last_phi[source], self.last_value[source] = phi, value
         return repeats
 
     def copy_phi(self, phi: int) -> None:
@@ -130,6 +147,7 @@ def _find_moved(
             else:
                 entries.append(graph.entry[block])
                 early.append(inst + 1)
+                arranger.number_expression(inst + 1)
     arranger.at_start.group(entries, early, graph.count())
     arranger.at_end.group(exits, late, graph.count())
 
