@@ -97,5 +97,6 @@ class Source:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     import difflib
 
-    nearest = difflib.get_close_matches(word[:100], list(known), n=1)
+    nearest = difflib.get_close_matches(word[:100], list(known))
+    nearest.sort(key=lambda each: each[:-1] != word)  # a lost last letter is the likeliest
     return f"did you mean '{nearest[0]}'?" if nearest else ""

@@ -175,7 +175,10 @@ def _check_reference(module: Module, inst: int, name: str) -> None:
         _compare(f"the address of @{name} is", shape.results, (module.globals[name].pointer,))
         return
     if name not in module.functions:
-        raise Refusal(f"undefined function @{name}", "define or declare it")
+        raise Refusal(
+            f"undefined function @{name}",
+            "define or declare it; in a .mir file, define it with a 'body:'",
+        )
     function = module.functions[name]
     parameters = tuple(parameter.type for parameter in function.parameters)
     if shape.opcode is op.FUNCTION:

@@ -216,6 +216,12 @@ class Reader(Table):
         name = namer(register) or ""
         others = range(self.function_start, min(len(self.name), self.function_start + 2000))
         defined = [namer(each) or "" for each in others if not self.first_line[each]]
+        if name.startswith("%stack."):
+            message, advice = (
+                f"undefined stack object {name}",
+                "list its id and size under 'stack:'",
+            )
+            raise self.source.error(self.first_line[register], message, advice, name)
         is_block = self.type[register] == self.context.types.id(LABEL) or name.startswith("%bb.")
         message = f"undefined {'block' if is_block else 'register'} {name}"
         raise self.source.error(

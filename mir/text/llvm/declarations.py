@@ -59,6 +59,7 @@ class Declarations:
         self._target: dict[str, tuple[str, int]] = {}
         self._constant_buffers: int | None = None  # the entity that lists their members
         self._modes: int | None = None  # the entity that lists execution modes
+        self._constructors: int | None = None  # the entity that lists them
         symbols = [entity for entity in range(len(lexer.entity_start)) if self._sort(entity)]
         self.layout = self._layout(triple, default_triple, symbols)
         self.types = TypeParser(self.layout, self.named_type)
@@ -69,6 +70,8 @@ class Declarations:
                 self._global(s, entity) if s.token[0] == "@" else self._function(s, entity)
             except Refusal as refusal:
                 s.fail(refusal.message, refusal.advice, 0)
+        if self._constructors is not None:
+            self._check_constructors(self._scanner(self._constructors))
         if self._modes is not None:
             self.metadata.attach_modes(self._scanner(self._modes), self.functions)
         if self._constant_buffers is not None:
@@ -78,6 +81,15 @@ class Declarations:
         if not self.is_whole:
             end = len(self.source.data.rstrip())
             raise self.source.error_at(end, "the file ends inside a function", "is it cut off?")
+
+    def _check_constructors(self, s: Scanner) -> None:
+        """The host can launch a constructor that is a kernel. Nothing would run another."""
+        while s.token:
+            function = self.functions.get(readable(s.token[1:])) if s.token[0] == "@" else None
+            if function and not function.is_kernel:
+                advice = "give the globals constant initializers, or call it from a kernel"
+                s.fail(f"nothing would run the global constructor @{function.name}", advice)
+            s.take()
 
     def _scanner(self, entity: int) -> Scanner:
         return Scanner(self.source, self.lexer.entity_start[entity], self.lexer.entity_end[entity])
@@ -148,6 +160,8 @@ class Declarations:
         from mir.text.llvm.initializers import InitializerParser
 
         name, linkage, space = s.name("@"), "", 0
+        if name == "llvm.global_ctors":
+            self._constructors = entity
         if name.startswith("llvm."):
             return
         self._claim(s, name)
