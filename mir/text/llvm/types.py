@@ -22,11 +22,20 @@ SIMPLE_TYPES = {
 UNSUPPORTED_TYPES = ("bfloat", "fp128", "x86_fp80", "ppc_fp128", "x86_amx", "x86_mmx")
 # AMDGPU's intrinsics take these. They are read as their bits, which gmir can only move.
 OPAQUE_FLOATS = {"bfloat": types.i16, "fp128": types.s128.on(INT)}
-KEPT_ATTRIBUTES = ("zeroext", "signext", "noalias", "sret", "readonly", "readnone", "nocapture")
+KEPT_ATTRIBUTES = (
+    "inreg",
+    "zeroext",
+    "signext",
+    "noalias",
+    "sret",
+    "readonly",
+    "readnone",
+    "nocapture",
+)
 ATTRIBUTES = {
     *KEPT_ATTRIBUTES,
     *"""align alignstack allocalign allocptr byref byval captures dead_on_return dead_on_unwind
-    dereferenceable dereferenceable_or_null elementtype immarg inalloca initializes inreg nest noext
+    dereferenceable dereferenceable_or_null elementtype immarg inalloca initializes nest noext
     nofpclass nofree nonnull noundef preallocated range returned swiftasync swifterror swiftself
     writable writeonly""".split(),  # noqa: SIM905
 }

@@ -47,7 +47,7 @@ def _segment_of_two_over_pi(x: Word, segment: Word) -> int:
     if math.isnan(bits_to_float(x, 64)):
         return quieted(x, 64)
     start = segment % 32 * digits + max(exponent - 1077, 0)
-    if start >= 1152:  # where the table ends
+    if start >= 1120:  # where LLVM's table ends
         return 0
     window = TWO_OVER_PI << start + digits >> TWO_OVER_PI_PLACES & ones(digits)
     return float_to_bits(math.ldexp(window, 128 * (exponent >= 1968) - digits - start), 64)

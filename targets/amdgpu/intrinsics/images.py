@@ -30,7 +30,7 @@ AFTER_COORDINATES = {"l": "lod", "cl": "clamp", "mip": "mip"}
 WITH_GRADIENTS = ("d", "cd")
 SAMPLING = ("sample", "gather4", "getlod")
 # In these, `dmask` lists the channels that fill the lanes. In others it picks one for all lanes.
-WITH_CHANNEL_MASK = ("sample", "load", "store", "getlod", "getresinfo", "msaa.load.x")
+WITH_CHANNEL_MASK = ("sample", "load", "store", "getlod", "getresinfo")
 WITH_HALF_RESULTS = ("sample", "gather4", "load", "msaa.load", "msaa.load.x")
 CHANNELS = 4
 

@@ -62,6 +62,7 @@ from targets.amdgpu.intrinsics.arithmetic import (
 x, y, z, c, root = variables("x y z c root")
 
 ALL_CLASSES = (1 << 10) - 1
+SIGNALLING, _ = NAN_CLASSES = 0, 1
 MOST_TURNS = 256  # older processors give no sine beyond
 MAY_RAISE = (
     RCP,
@@ -92,7 +93,11 @@ def _computed(b: Builder, operands: list[Matched], gpu: Gpu) -> Value | None:
     if None in numbers or _is_kept_for_exceptions(b, gpu):
         return None
     shape = Shape(operation_of(b.shape), b.shape.results, b.shape.operands)
-    return Constant(b.shape.type, evaluator(shape)(*numbers))
+    result = evaluator(shape)(*numbers)
+    if shape.opcode in (FMUL_LEGACY, FMA_LEGACY) and ieee.class_of(result, 32) in NAN_CLASSES:
+        nans = [each.value for each in operands if math.isnan(_number(each))]
+        result = quieted(nans[0], 32) if nans else result
+    return Constant(b.shape.type, result)
 
 
 @fold(
@@ -116,7 +121,7 @@ def split_undef(b: Builder) -> Value:
     return b.undef(b.shape.type)
 
 
-@fold(any_of(RCP, LOG, EXP2, FREXP_MANT, TRIG_PREOP)(named(c, not_a_number)))
+@fold(any_of(RCP, LOG, EXP2, FREXP_MANT, FRACT, TRIG_PREOP)(named(c, not_a_number)))
 def quiet_nan_operand(b: Builder, c: Matched, gpu: Gpu) -> Value | None:
     """A NaN comes out quiet, with its sign and payload."""
     return None if _is_kept_for_exceptions(b, gpu) else splat(c.type, quieted(c.value, c.bits))
@@ -219,7 +224,7 @@ def drop_extreme_from_median(b: Builder, operands: list[Matched], gpu: Gpu) -> V
         if not gpu.is_ieee:  # in this mode a NaN in the last place gives the maximum
             is_maximum = number > 0 or (at == 2 and math.isnan(number))
             return (b.fmaximumnum if is_maximum else b.fminimumnum)(*rest, flags=b.shape.flags)
-        if each.integer is not None and ieee.class_of(each.value, each.bits) == 0:  # it signals
+        if each.integer is not None and ieee.class_of(each.value, each.bits) == SIGNALLING:
             return splat(each.type, quieted(each.value, each.bits)) if at == 2 else operands[2]
         return (b.fmaxnum if number > 0 else b.fminnum)(*rest, flags=b.shape.flags)
     return None

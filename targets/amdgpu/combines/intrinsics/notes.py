@@ -47,8 +47,18 @@ def take_notes(module: Module) -> Column:
             kinds[code.shape[inst]] = _use_of_precision(code.shapes[code.shape[inst]])
         _note_halves(code, kinds, zeros(code.registers), notes)
     if reads_lanes:
+        _note_scalar_parameters(module, notes)
         _note_uniform(Uniformity(module, _behaviour), notes)
     return notes
+
+
+def _note_scalar_parameters(module: Module, notes: Column) -> None:
+    """`inreg` passes a parameter in a scalar register."""
+    code = module.code
+    for start in code.function_starts()[:-1]:
+        parameters = module.functions[code.function_name(start)].parameters
+        for at, parameter in zip(code.result_span(start), parameters, strict=False):
+            notes[code.values[at]] |= ALWAYS_UNIFORM * ("inreg" in parameter.attributes)
 
 
 def _gives_vector(shape: Shape) -> bool:
@@ -98,7 +108,9 @@ def _note_uniform(uniformity: Uniformity, notes: Column) -> None:
             note = ALWAYS_UNIFORM
         if code.has(inst, CONVERGENT):
             for index in range(min(len(code.operand_span(inst)), 2)):
-                if not uniformity.is_divergent(code.operand(inst, index), inst):
+                value = code.operand(inst, index)
+                is_known = notes[max(value, 0)] & ALWAYS_UNIFORM != 0
+                if is_known or not uniformity.is_divergent(value, inst):
                     note |= FIRST_IS_UNIFORM << index
         for at in code.result_span(inst):
             notes[code.values[at]] |= note

@@ -18,11 +18,6 @@ from targets.amdgpu.intrinsics.signatures import build_call, short_name
 
 RULES: list[Rule] = []
 DEFAULT_CPU = "gfx1100"
-_NAMED_GENERATIONS = {
-    6: "tahiti pitcairn verde oland hainan",
-    7: "kaveri hawaii kabini mullins bonaire",
-    8: "carrizo iceland tonga fiji polaris10 polaris11 tongapro stoney",
-}
 
 
 class Gpu(NamedTuple):
@@ -43,9 +38,6 @@ def gpu_of(cpu: str | None, attributes: Sequence[str] = ()) -> Gpu:
 def _generation(cpu: str) -> int:
     if found := re.fullmatch(r"gfx([6-9]|1[0-2])(\d[\da-f]|(-\d)?-generic)", cpu):
         return int(found[1])
-    for generation, names in _NAMED_GENERATIONS.items():
-        if cpu in names.split():
-            return generation
     raise UsageError(f"unknown processor '{cpu}'; use a name such as {DEFAULT_CPU} or gfx900")
 
 
