@@ -22,6 +22,12 @@ INPUT = """define i32 @f(i32 %x, i24 %y, i24 %z) {
   ret i32 %d
 }
 """
+ROOT_KERNEL = """define spir_kernel void @f(ptr addrspace(1) %out, float %x) {
+  %z = call float @llvm.sqrt.f32(float %x)
+  store float %z, ptr addrspace(1) %out
+  ret void
+}
+"""
 NEGATE = """
 def negate(body):
     for inst in body:
@@ -57,6 +63,13 @@ def test_a_loaded_rule_wins_and_outlasts_its_namesake(loading, name, decorator, 
         done = loading(source, *command, *options)
         assert (sign or "OpIAdd") in done.stdout and done.stdout != ours, done.stderr
     assert loading(source, *command, "--disable-rule", f"loaded.{name}").stdout == ours
+
+
+def test_a_loaded_lowering_wins_over_a_targets_own(loading, tmp_path):
+    (tmp_path / "c.ll").write_text(ROOT_KERNEL)
+    source = "@lowering(op.G_FSQRT)\ndef mine(b, x): return b.fmul(x, x)"
+    told = loading(source, "explain", "c.ll", "-t", "amdgpu", "--line", 2).stdout
+    assert "mine  (mine.py:10)" in told
 
 
 def test_a_pass_runs_by_name_or_in_a_stage_and_in_every_job(loading, tmp_path):
@@ -95,10 +108,11 @@ def test_an_exception_is_reported_at_its_line(loading, source, line, message, ji
         ("@lowering(op.G_UADDSAT)\ndef f(b, x, y): return b.icmp('eq', x, y)", "returns s1"),
         ("@combine(op.G_SUB(x, y))\ndef f(b, x): return b.add(x, b.trunc(types.s8, x))", "faulty"),
         ("@selector.rule(op.G_SUB)\ndef f(b, x, y): return b.apply(op.G_SUB, x, y)", "generic"),
-        ("@selector.rule(op.G_SUB)\ndef f(b, x, y): return b.OpISub(x, y)", "returns nothing"),
+        ("@selector.rule(op.G_SUB)\ndef f(b, x, y): return b.OpISub(x, y)", "needs a result"),
         ("@add_pass('p', 'combine')\ndef f(body): body.erase(body.instructions[2])", "faulty"),
         ("@add_pass('p', 'combine')\ndef f(body): body.replace(body.instructions[2], 0)", "faulty"),
         ("@add_pass('p', 'combine')\ndef f(): pass", "takes 0 positional"),
+        ("@selector.rule(op.G_SUB)\ndef f(b, x, y): return b.OpISub(x.type, x)", "lacks an"),
         ("@add_pass('p', 'emit')\ndef f(body): pass", "cannot go in 'emit'"),
         ("@add_pass\ndef f(body): pass", "takes a name"),
         ("add_target(Target('vulkan', dict, bytes))", "already"),

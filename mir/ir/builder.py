@@ -107,6 +107,11 @@ class Builder:
         self.instructions.append(instruction)
         return list(results)
 
+    def check(self, shape: Shape) -> None:
+        """Raise a Refusal if a user's rule should not have built this."""
+        if OPCODES.get(shape.opcode.name) is shape.opcode:
+            shape.opcode.verify(shape)
+
     def __getattr__(self, name: str) -> Callable[..., Value]:
         spelled = name.rstrip("_").upper()
         if opcode := OPCODES.get(f"G_{spelled}") or OPCODES.get(spelled):

@@ -73,7 +73,10 @@ class Action(NamedTuple):
 
     def entries(self, shape: Shape) -> list[Entry]:
         _load_rules(with_math=self.kind is lowering and "F" in shape.opcode.operand_letters)
-        listed = self.kind.entries.get(shape.opcode, ())
+        listed = self.kind.entries.get(shape.opcode, [])
+        if LOADED and self.kind not in KINDS and all(each.rule.is_shipped for each in listed):
+            shared = lowering.entries.get(shape.opcode, ())  # a user's goes before a target's own
+            listed = [each for each in shared if not each.rule.is_shipped] + listed
         return [entry for entry in listed if self.letter in entry.letters]
 
     def rules(self, shape: Shape) -> Iterator[Rule]:

@@ -72,7 +72,7 @@ class _Emitter(Table):
         shape = self.code.shapes[number]
         try:
             if number not in self.encodings:
-                self.encodings[number] = _encode(shape)
+                self.encodings[number] = encode_shape(shape)
             words, used = self.encodings[number]
             self.b.require(used)
             program = [used[0].number, section_of(used[0].name) == "annotations"]
@@ -214,7 +214,7 @@ class _Emitter(Table):
             inst += 1
 
 
-def _encode(shape: Shape) -> tuple[list[Any], list[Entry]]:
+def encode_shape(shape: Shape) -> tuple[list[Any], list[Entry]]:
     """A hole holds a type, a value's index, a library's name, or "" for an id that nothing uses."""
     entry, listed = lookup("Op", shape.opcode.name), shape.attributes[0]
     indices = iter(range(len(shape.results), len(shape.types)))

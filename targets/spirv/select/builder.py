@@ -13,6 +13,7 @@ from mir.ir.builder import Builder
 from mir.ir.layout import Layout
 from mir.ir.module import Module
 from mir.ir.opcode import ALLOCATES, EFFECTS, IS_PHI, TERMINATOR, Opcode
+from mir.ir.shapes import Shape
 from mir.ir.types import BOOL, FLOAT, INT, VOID, Type
 from mir.ir.values import Constant, Register, Value, symbol
 from mir.passes.select import Selector
@@ -69,6 +70,12 @@ class SelectionBuilder(Builder):
             (words[: len(opcode.operand_letters)] if opcode.group else words,),
         )
         return made[0] if made else NOTHING
+
+    def check(self, shape: Shape) -> None:
+        from targets.spirv.emit.instructions import encode_shape
+
+        if spirv_opcode(shape.opcode.name):
+            encode_shape(shape)
 
     def opencl(self, name: str, type: Type, *operands: Any) -> Value:
         """An instruction of the OpenCL.std library."""
