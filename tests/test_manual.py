@@ -59,7 +59,7 @@ def follow(text, folder):
 
 @pages
 def test_the_commands_work(page, tmp_path):
-    if page.parent.name != "course":  # which must do without the repository
+    if page.parent != ROOT / "docs" / "course":  # which must do without the repository
         for name in ("examples", "scripts", "tests", "docs"):
             (tmp_path / name).symlink_to(ROOT / name)
     done = follow(page.read_text(encoding="utf-8"), tmp_path)
