@@ -100,6 +100,17 @@ def test_a_damaged_binary_is_refused(length, tmp_path):
     assert outcome.status == 1 and "cut.spv:1:1: error" in outcome.errors
 
 
+@pytest.mark.parametrize("on", ["interpreter", "spirv64"])
+def test_each_launch_starts_from_the_initializers(on):
+    module = mir.parse("""
+        @count = addrspace(1) global i32 7
+        define i32 @next() {
+          %old = atomicrmw add ptr addrspace(1) @count, i32 1 monotonic
+          ret i32 %old
+        }""")
+    assert [mir.launch(module, on=on).results[0].value for _ in range(2)] == [7, 7]
+
+
 def test_a_missing_pyopencl_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyopencl", None)
     monkeypatch.setattr(runner, "_context", runner._context.__wrapped__)

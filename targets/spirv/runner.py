@@ -122,6 +122,16 @@ def _build(binary: bytes, pointer_bits: int) -> Any:
         return cl.Program(_context(pointer_bits), binary).build(["-cl-std=CL2.0"] * is_generic)
 
 
+@functools.lru_cache(maxsize=2)
+def _has_state(binary: bytes) -> bool:
+    """A built program keeps what a kernel wrote to its variables, so it serves only once."""
+    declared = itertools.takewhile(lambda each: each[0] != "OpFunction", instructions(binary))
+    return any(
+        name == "OpVariable" and named("StorageClass", words[2]) == "CrossWorkgroup"
+        for name, words, _ in declared
+    )
+
+
 class OpenCL:
     def __init__(self, pointer_bits: int) -> None:
         self.pointer_bits = pointer_bits
@@ -137,7 +147,8 @@ class OpenCL:
 
         try:
             queue = cl.CommandQueue(context)
-            kernel = cl.Kernel(_build(binary, self.pointer_bits), launch.function.name)
+            build = _build.__wrapped__ if _has_state(binary) else _build
+            kernel = cl.Kernel(build(binary, self.pointer_bits), launch.function.name)
             passed = [_device_argument(cl, context, each) for each in launch.arguments]
             for index, argument in enumerate(passed):
                 kernel.set_arg(index, argument)
