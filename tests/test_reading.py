@@ -42,6 +42,11 @@ def test_other_encodings_are_named():
         mir.parse(LLVM_SAMPLE.encode("utf-16"))
 
 
+def test_opencl_c_is_sent_to_clang():
+    with pytest.raises(mir.CompileError, match=r"clang .* -emit-llvm"):
+        mir.read(EXAMPLES / "matmul.cl")
+
+
 def test_named_types_are_not_shared_between_modules():
     offsets = []
     for first in ("i8", "i64", "i8"):

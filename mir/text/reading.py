@@ -44,6 +44,9 @@ def parse(
 
         data = disassemble(Source(path), data)
     source = _as_utf8(path, data)
+    if path.endswith(".cl"):
+        advice = f"run: clang --target=spirv64 -O2 -S -emit-llvm {path}"
+        raise source.error(1, "gmir reads MIR and LLVM IR, not OpenCL C", advice)
     tier.count(len(source.data))
     if is_fixture(source):
         from mir.text.fixture.reader import read_fixture as read_text
