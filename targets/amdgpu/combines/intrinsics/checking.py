@@ -143,16 +143,8 @@ class IntrinsicBuilder(InstanceBuilder):
                 each for each in root.sources if (each is op.G_ZEXT) != (use.role == numbers.FLOAT)
             ]
             if fitting and type is s32 and random.random() < 0.7:
-                source = random.choice(fitting)
-                inner = use._replace(type=s32 if source is op.G_FABS else s16)
-                flags = frozenset(random.sample(("nnan", "ninf"), random.randint(0, 2)))
-                return self.b.build(
-                    source,
-                    [type],
-                    [self._free(inner)],
-                    (),
-                    flags if source is op.G_FABS else NO_FLAGS,
-                )[0]
+                short = self._free(use._replace(type=s16))
+                return self.b.build(random.choice(fitting), [type], [short])[0]
             return self._constant(use, traits.IS_DEFINED)
         return self._variable(patterns.anything, use)
 

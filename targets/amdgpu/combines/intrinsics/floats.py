@@ -261,7 +261,7 @@ def multiply_by_legacy_zero(b: Builder, operands: list[Value]) -> Value:
     return b.fadd(operands[2], product, flags=b.shape.flags) if operands[2:] else product
 
 
-@fold(with_sources(legacy(), op.G_SITOFP, op.G_UITOFP, op.G_FABS))
+@fold(with_sources(legacy(), op.G_SITOFP, op.G_UITOFP))
 def use_ordinary_product(b: Builder, operands: list[Matched]) -> Value | None:
     """Zero cannot meet infinity or NaN. Adding +0 makes a product of -0 positive, as it must be."""
     factors, flags = operands[:2], b.shape.flags
@@ -278,13 +278,11 @@ def use_ordinary_product(b: Builder, operands: list[Matched]) -> Value | None:
 
 
 def _is_finite(x: Matched) -> bool:
-    if not x.definition:
-        return False
-    is_converted = x.opcode is not op.G_FABS and x.operands[0].type.bits < 128
-    return is_converted or (x.opcode is op.G_FABS and {"nnan", "ninf"} <= x.flags)
+    """Converted from an integer that is too narrow to overflow."""
+    return x.definition is not None and x.operands[0].type.bits < 128
 
 
 def _is_positive(x: Matched) -> bool:
     if x.definition:
-        return x.opcode is not op.G_SITOFP and "nsz" not in x.flags
+        return x.opcode is op.G_UITOFP
     return x.integer is not None and x.signed_value >= 0
