@@ -28,6 +28,7 @@ KERNELS = {
         + 2000 * get_global_linear_id() + get_global_offset(0) + get_enqueued_local_size(1);
         // Int64""",
     "table": "static constant int t[] = {3, 1, 4, 1, 5, 9, 2, 6}; out[i] = t[in[i] & 7];",
+    "variable": "static global int t[] = {3, 1, 4, 1}; out[i] = (l & 1 ? t : in)[l & 3];",
     "private": "int a[4] = {0}; a[in[i] & 3] = i; out[i] = a[i & 3];",
     "local": """local int t[16]; t[l] = in[i]; barrier(CLK_LOCAL_MEM_FENCE); out[i] = t[15 - l];""",
     "stored halves": "vstore_half(in[i] / 8.0f, i, (global half *)out);",
@@ -117,6 +118,11 @@ def test_shader_with_a_counter(spelling):
     ).values()
     assert values[:5].tolist() == [126, 124, 122, 120, 16]
     assert (sorted(counts[:4]), counter[0]) == ([0, 1, 1, 2], 4)
+
+
+def test_shader_with_push_and_specialization_constants():
+    found = run_shader("vulkan/own_constants.ll", "i32[4]", "i32=100", "i32=7")
+    assert found[0].tolist() == [105, 12, 105, 12]
 
 
 def test_shader_with_records():

@@ -101,6 +101,6 @@ def _copy_written_structs(origins: Origins) -> None:
     """The parameter block is read-only, but each work-item may change its own `byval` structs."""
     for facts, is_written in enumerate(origins.is_written):
         for entry in origins.entries(facts) if is_written else ():
-            if entry.object.kind == "parameters":
+            if entry.object.kind == "parameters" and not entry.source:
                 origins.inventory.add(entry.symbol, entry.object, entry.size)  # the copy's source
                 entry.symbol, entry.object = f"{entry.symbol}.copy", Object("private")

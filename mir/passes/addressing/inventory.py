@@ -6,13 +6,14 @@ from typing import Any
 import attrs
 
 from mir.errors import Refusal
-from mir.ir.layout import Layout
+from mir.ir.layout import Layout, round_up
 from mir.ir.module import Global, Module
 from mir.ir.types import Space, Type, array, i32
 from mir.ir.values import UNDEF, Address, Data, Undefined
 from mir.passes.addressing.objects import HOST_KINDS, OBJECT, WORD, Argument, Object
 
 STATIC_SPACE = 10  # clang's number for globals of which each work-item has its own
+PUSHED_SPACE = 13  # and for a block of push constants
 NARROW_OFFSET_BITS = 24  # a 32-bit address is an object's number above so many bits
 MOST_TABLE_BYTES = 1 << 24
 
@@ -25,6 +26,14 @@ class Entry:
     size: int = 0  # in bytes; 0 where the host decides
     source: Global | None = None
     counter: "Entry | None" = None  # where the counter is a buffer of its own
+
+    @property
+    def is_shared_variable(self) -> bool:
+        """These targets have no global variables, but one that nothing writes is a table."""
+        source = self.source
+        if source is None or self.object.kind != "constant":
+            return False
+        return not source.is_constant and source.pointer.space is not Space.CONSTANT
 
 
 def number_shift(pointer_bits: int) -> int:
@@ -64,7 +73,9 @@ class Inventory:
         variable = self.module.globals[name]
         kind = _kind_of(variable)
         size = max(self.module.layout.size_of(variable.type), 1)
-        entry = self.add(name, Object(kind, is_writable=kind != "constant"), size)
+        # As for a kernel's parameters, a block's name ends in its size.
+        symbol = f"{name}.{round_up(size, WORD)}" if kind == "parameters" else name
+        entry = self.add(symbol, Object(kind, is_writable=kind in ("local", "private")), size)
         entry.source = variable
         return entry
 
@@ -119,14 +130,12 @@ def _kind_of(variable: Global) -> str:
         if initializer and not isinstance(initializer, Undefined):
             raise Refusal(f"@{variable.name} is local memory, which cannot have an initializer")
         return "local"
+    if initializer is None and pointer.address_space == PUSHED_SPACE:
+        return "parameters"
     if initializer is None:
         raise Refusal(f"@{variable.name} is defined in another module, and this target cannot link")
-    if variable.is_constant or pointer.space is Space.CONSTANT:
-        return "constant"
-    if pointer.space is Space.PRIVATE or pointer.address_space == STATIC_SPACE:
-        return "private"
-    message = f"@{variable.name} is a variable in global memory, which this target does not have"
-    raise Refusal(message, "pass a buffer instead, or make it constant")
+    is_own = pointer.space is Space.PRIVATE or pointer.address_space == STATIC_SPACE
+    return "private" if is_own and not variable.is_constant else "constant"
 
 
 def _leaves(layout: Layout, type: Type, data: Any, bit: int) -> Iterator[tuple[int, int, Any]]:

@@ -229,6 +229,15 @@ class Origins(Table):
         return self.set_of(self._converted(members) if is_reference else members)
 
     @cold
+    def note_written(self, inst: int, address: int) -> None:
+        put(self.is_written, address, 1)
+        for entry in self.entries(address):
+            if entry.is_shared_variable:
+                message = f"@{entry.symbol} is a variable in global memory, which this target"
+                refusal = Refusal(f"{message} can only read", "pass a buffer instead")
+                raise self.refuse(inst, refusal)
+
+    @cold
     def write(self, address: int, value: int) -> None:
         for entry in self.entries(address):
             held = self._stored.get(entry.number, frozenset())
@@ -295,7 +304,8 @@ class Origins(Table):
 
     def store(self, inst: int, address_at: int, value_at: int) -> None:
         address, value = self.facts_of(inst, address_at), self.facts_of(inst, value_at)
-        put(self.is_written, address, 1)
+        if not get(self.is_written, address):
+            self.note_written(inst, address)
         if value:
             self.write(address, value)
 

@@ -39,7 +39,7 @@ def describe(module: Module, binary: bytes) -> dict[str, Any]:
     """Of a selected module, and of its binary."""
     shader, used, kernels = reflect(binary), references(module), {}
     signatures = attrs.evolve(module, code=module.code.successor())
-    work_dim_id = WORK_DIM_ID if WORK_DIM_ID in shader.specialization_ids else None
+    work_dim_id = WORK_DIM_ID if shader.reads_work_dim else None
     for name, kernel in addressing.describe(signatures).items():
         symbols = dict.fromkeys(each.removeprefix(objects.WIDE) for each in used.get(name, ()))
         found = [object_of(module.globals[each]) for each in symbols if each in module.globals]
@@ -49,7 +49,7 @@ def describe(module: Module, binary: bytes) -> dict[str, Any]:
             "local_size_ids": None if kernel["local_size"] else list(SIZE_IDS),
             "work_dim_id": work_dim_id,
             "arguments": kernel["arguments"],
-            "push_constant_bytes": kernel["parameter_bytes"],
+            "push_constant_bytes": kernel["parameter_bytes"] or shader.kernels[name].pushed_bytes,
             "resources": [_resource(each) for each in found if each.kind in objects.BOUND_KINDS],
         }
     return {"vulkan": "1.2", **needs_of(shader)._asdict(), "kernels": kernels}

@@ -13,6 +13,7 @@ from targets.spirv.reading import (
     refusing_damage,
     string_at,
 )
+from targets.spirv.vulkan.sizes import WORK_DIM
 
 BOUND_STORAGE = ("StorageBuffer", "Uniform", "UniformConstant")
 LISTS_ALL_VARIABLES = 0x10400  # the first version whose entry points do
@@ -41,7 +42,6 @@ class Shader:
         self.capabilities: list[str] = []
         self.extensions: list[str] = []
         self.modes: dict[int, list[tuple[str, Sequence[int]]]] = defaultdict(list)  # by function
-        self.specialization_ids: list[int] = []
         self.has_extended_group_types = False
         self._entries: dict[int, tuple[str, Sequence[int]]] = {}
         self._names: dict[int, str] = {}
@@ -51,6 +51,7 @@ class Shader:
         self._variables: dict[int, tuple[int, str]] = {}  # the pointee and the storage class
         for instruction in instructions(binary):
             self._read(*instruction)
+        self.reads_work_dim = WORK_DIM in self._names.values()
         lists_all = int.from_bytes(binary[4:8], "little") >= LISTS_ALL_VARIABLES
         self.kernels = {
             name: self._kernel(id, sorted(interface) if lists_all else list(self._variables))
@@ -71,9 +72,6 @@ class Shader:
                 self._names[words[0]] = string_at(words[1:])[0]
             case "OpDecorate":
                 self._decorations[words[0], named("Decoration", words[1])] = words[-1], end - 1
-                self.specialization_ids += (
-                    words[2:] if named("Decoration", words[1]) == "SpecId" else ()
-                )
             case "OpMemberDecorate" if named("Decoration", words[2]) == "Offset":
                 self._last_offsets[words[0]] = max(self._last_offsets[words[0]], words[3])
             case "OpConstant" | "OpSpecConstant":

@@ -44,6 +44,7 @@ class Vulkan:
             for resource, indices in zip(kernel.resources, chosen, strict=True)
         ]
         constants = {} if kernel.local_size else dict(zip(SIZE_IDS, grid.local_size, strict=False))
+        constants |= {WORK_DIM_ID: len(grid.global_size)} if shader.reads_work_dim else {}
         driver().require(needs_of(shader))
         driver().run(
             Dispatch(
@@ -51,7 +52,7 @@ class Vulkan:
                 launch.function.name,
                 bindings,
                 pushed[: kernel.pushed_bytes],
-                constants | {WORK_DIM_ID: len(grid.global_size)},
+                constants,
                 grid,
             )
         )

@@ -11,6 +11,7 @@ from targets.spirv.builder import SpirvBuilder
 from targets.spirv.emit.declarations import Declarations
 from targets.spirv.emit.decorations import from_metadata
 from targets.spirv.encoding import Id
+from targets.spirv.handles import SPEC_CONSTANT, declare_spec_constant
 from targets.spirv.vulkan import objects
 from targets.spirv.vulkan.promises import DECORATIONS
 from targets.spirv.vulkan.select.builder import ID_BITS
@@ -30,6 +31,8 @@ class ShaderDeclarations(Declarations):
         super().__init__(module, SpirvBuilder(version), ID_BITS)
         self.variables: set[str] = set()  # of objects
         self._arrays: dict[str, None] = {}  # the kinds of descriptor that there are arrays of
+        is_open = not all(each.local_size for each in module.functions.values())
+        self._owners = dict.fromkeys(SIZE_IDS * is_open, "the launch")  # by specialization id
         self.b.require_capability("Shader")
         self.b.OpMemoryModel("Logical", "GLSL450")
 
@@ -85,10 +88,21 @@ class ShaderDeclarations(Declarations):
         if name.startswith(GROUP_SIZE):
             return self.constant(SIZES, tuple(map(int, name.split(".")[1:])))
         if name == WORK_DIM:
-            return self._specialization_constant(WORK_DIM_ID, 0)
+            id = self._specialization_constant(WORK_DIM_ID, 0)
+            self.b.OpName(id, WORK_DIM)
+            return id
+        if name.startswith(f"{SPEC_CONSTANT}."):
+            self._claim(int(name.split(".")[1]), "the source")
+            return declare_spec_constant(self, name)
         return super().declare_symbol(name)
 
+    def _claim(self, number: int, owner: str) -> None:
+        if self._owners.setdefault(number, owner) != owner:
+            message = f"specialization constant {number} is needed for the launch's sizes"
+            raise Refusal(message, f"number your own from {WORK_DIM_ID + 1} on")
+
     def _specialization_constant(self, number: int, default: int) -> Id:
+        self._claim(number, "the launch")
         id = self.b.OpSpecConstant(self.type(i32), default)
         self.b.OpDecorate(id, "SpecId", number)
         return id

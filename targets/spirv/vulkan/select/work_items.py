@@ -4,6 +4,7 @@ from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.types import i32, vector
 from mir.ir.values import Value, symbol
+from targets.spirv.handles import SPEC_CONSTANT
 from targets.spirv.select.builder import booleans
 from targets.spirv.select.builtins.groups import broadcast, group_reduction
 from targets.spirv.vulkan.select.builder import ShaderBuilder, selector
@@ -33,3 +34,12 @@ def among_the_active(b: ShaderBuilder, *operands: Value) -> Value:
     b.shape = b.shape._replace(attributes=("active", *others))
     rule = broadcast if b.shape.opcode is op.G_GROUP_BROADCAST else group_reduction
     return rule(b, *operands)
+
+
+@selector.rule(*op.INTRINSICS, when=lambda shape: shape.attributes[0] == SPEC_CONSTANT)
+def own_specialization_constant(b: ShaderBuilder, number: Value, default: Value) -> Value:
+    """It is the one built-in that a shader names just as OpenCL does."""
+    from targets.spirv.select.builtins.intrinsics import specialization_constant
+
+    value: Value = specialization_constant(b, number, default)
+    return value
