@@ -125,6 +125,10 @@ def test_shader_with_push_and_specialization_constants():
     assert found[0].tolist() == [105, 12, 105, 12]
 
 
+def test_shader_with_members_of_blocks():
+    assert run_shader("vulkan/block_members.ll", "i32[]=4,5,6", "i32[3]")[1].tolist() == [0, 0, 6]
+
+
 def test_shader_with_records():
     chance = np.random.default_rng(0)
     lights, scene = chance.random((3, 7), np.float32), chance.random(16, np.float32)

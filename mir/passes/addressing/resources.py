@@ -4,9 +4,9 @@ from mir.analysis.uses import definitions
 from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.code import Code
-from mir.ir.layout import Layout
+from mir.ir.layout import PADDINGS, Layout
 from mir.ir.shapes import Shape
-from mir.ir.types import FLOAT, Type, i8
+from mir.ir.types import FLOAT, VOID, Type, i8
 from mir.jit import Column, column, hot_loop
 from mir.passes.addressing.inventory import Entry, Inventory
 from mir.passes.addressing.objects import Object
@@ -28,14 +28,29 @@ def record_type(handle: Type) -> Type:
     return type.element if type.kind == "array" and not type.count else type
 
 
+def _block_layout(block: Type, layout: Layout) -> tuple[int, list[tuple[Type, int]]]:
+    """A constant buffer's size, and its members with their offsets.
+
+    LLVM 22 puts padding between the members. Before that, a type around the struct listed both.
+    """
+    match (block.detail, *block.members) if block.is_handle else ():
+        case "dx.Layout" | "spirv.Layout", Type(kind="struct") as fields, int(size), *offsets:
+            return size, list(zip(fields.members, offsets, strict=False))
+        case name, *_:
+            raise Refusal(f"a constant buffer cannot be laid out as {name}")
+    members = enumerate(block.members if block.kind == "struct" else ())
+    placed = [(each, layout.offset_of(block, at)) for at, each in members]
+    return layout.size_of(block), [pair for pair in placed if pair[0].detail not in PADDINGS]
+
+
 def decode(handle: Type, layout: Layout) -> Object:
     """The object that a handle's type describes, not yet bound."""
     record = record_type(handle)
     match (handle.detail, *handle.members[1:]):
         case ("dx.CBuffer",) | ("spirv.VulkanBuffer", 2, _):  # the storage class Uniform
             return Object("uniform", is_writable=False)
-        case ("dx.RawBuffer", is_writable, _) | ("spirv.VulkanBuffer", _, is_writable):
-            if record is i8:
+        case ("dx.RawBuffer", is_writable, _, *_) | ("spirv.VulkanBuffer", _, is_writable):
+            if record in (i8, VOID):
                 return Object("buffer", is_writable=bool(is_writable))
             stride = layout.size_of(record)
             return Object("structured", is_writable=bool(is_writable), stride=stride)
@@ -115,7 +130,7 @@ class Resources:
             if object.kind == "structured" and not self.keeps_records:
                 object = object._replace(kind="buffer")
             is_sized = object.kind == "uniform"
-            size = self.module.layout.size_of(record_type(shape.type)) if is_sized else 0
+            size = _block_layout(record_type(shape.type), self.module.layout)[0] if is_sized else 0
             symbol = f"gmir.resource.{len(self._entries)}"
             self._enter(key, shape, self.inventory.add(symbol, object, size))
         self.entry_at[inst] = self._entries[key]
@@ -179,11 +194,15 @@ class Resources:
         if holder not in self.buffers:
             raise Refusal(f"@{name} is in a constant buffer that the shader never binds")
         entry, handle = self.buffers[holder]
-        fields = record_type(handle)
-        members = [at for at, each in enumerate(fields.members) if not each.is_handle]
-        if fields.kind != "struct" or place >= len(members):
+        block = record_type(handle)
+        _, members = _block_layout(block, self.module.layout)
+        if place >= len(members):
             raise Refusal(f"the type of @{holder} has no place for @{name}")
-        return entry, self.module.layout.offset_of(fields, members[place])
+        type, offset = members[place]
+        if block.is_handle and (type.is_aggregate or type.is_handle):
+            message = f"@{name} is an array or a struct in {block.detail}, which hides its padding"
+            raise Refusal(message, "compile the shader with clang 22 or later")
+        return entry, offset
 
 
 @hot_loop

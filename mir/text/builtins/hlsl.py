@@ -8,8 +8,9 @@ from mir.errors import Refusal
 from mir.ir import opcodes as op
 from mir.ir.builder import Builder
 from mir.ir.opcode import Opcode
+from mir.ir.opcodes.groups import BALLOT
 from mir.ir.shapes import Memory
-from mir.ir.types import FLOAT, Space, Type, s1, s8, s16, s32, s64, vector
+from mir.ir.types import FLOAT, VOID, Space, Type, s1, s8, s16, s32, s64, vector
 from mir.ir.values import Value
 from mir.text.builtins.call import Call, Translations
 from mir.text.builtins.opencl import floats, vectors
@@ -29,11 +30,9 @@ OPCODE_OF: dict[str, Opcode] = {
     "normalize": op.G_FNORMALIZE,
     "length": op.G_FLENGTH,
     "resource.nonuniformindex": op.G_NON_UNIFORM,
-    "resource.getpointer": op.G_RESOURCE_POINTER,
     "resource.getdimensions.x": op.G_RESOURCE_SIZE,
     "wave.is.first.lane": op.G_SUBGROUP_ELECT,
     "wave.readlane": op.G_SUBGROUP_SHUFFLE,
-    "wave.ballot": op.G_SUBGROUP_BALLOT,
     "wave.getlaneindex": op.G_SUBGROUP_LOCAL_ID,
     "wave.get.lane.count": op.G_SUBGROUP_MAX_SIZE,
     "subgroup.local.invocation.id": op.G_SUBGROUP_LOCAL_ID,
@@ -102,10 +101,16 @@ def _binding_rule(call: Call) -> str:
 
 @translations.of("resource.handlefrombinding", "resource.handlefromimplicitbinding")
 def bind(
-    b: Builder, call: Call, first: Value, second: Value, slots: Value, slot: Value, name: Value
+    b: Builder, call: Call, first: Value, second: Value, slots: Value, slot: Value, *rest: Value
 ) -> Value:
-    """An implicit binding has its place in the source first, and then its space."""
+    """An implicit binding has its place in the source first, and then its space.
+
+    The name comes last. Before LLVM 22, a flag for a non-uniform slot came before it or instead.
+    """
     rule = _binding_rule(call)
+    if rest and rest[0].type is s1:
+        slot, rest = b.non_uniform(slot) if call.immediate(rest[0]) else slot, rest[1:]
+    name = rest[0] if rest else b.constant(b.layout.pointer(0), 0)
     space, binding = (second, first) if rule == "implicit" else (first, second)
     return b.resource(call.type, space, binding, slots, slot, name, rule)
 
@@ -124,10 +129,22 @@ def count(b: Builder, call: Call, handle: Value, step: Value) -> Value:
     return b.resource_count(call.type, handle, step.signed)
 
 
+@translations.of("resource.getpointer")
+def point_into(b: Builder, call: Call, handle: Value, index: Value) -> Value:
+    """In a Vulkan buffer that holds one struct, the index picks a member rather than a record."""
+    match (handle.type.detail, *handle.type.members) if handle.type.is_handle else ():
+        case "spirv.VulkanBuffer", Type() as block, *_ if block.kind == "struct" or block.is_handle:
+            if block.is_handle or call.immediate(index) >= block.count:
+                raise Refusal(f"@{call.name} cannot find this member of {block}")
+            start = b.resource_pointer(call.type, handle, b.constant(s32, 0))
+            return b.offset(start, b.layout.offset_of(block, call.immediate(index)))
+    return b.resource_pointer(call.type, handle, index)
+
+
 def _address(b: Builder, handle: Value, record: Value, offset: Value | None) -> Value:
     """A byte-address buffer has no offset, only a record of one byte."""
     pointer = b.resource_pointer(b.layout.pointer_to(Space.GLOBAL), handle, record)
-    is_bytes = any(isinstance(x, Type) and x.plain is s8 for x in handle.type.members[:1])
+    is_bytes = any(isinstance(x, Type) and x.plain in (s8, VOID) for x in handle.type.members[:1])
     return pointer if offset is None or is_bytes else b.ptr_add(pointer, offset)
 
 
@@ -173,6 +190,13 @@ def reduce_wave(b: Builder, call: Call, x: Value) -> Value:
     return reduce(
         x, "active", WAVE_COMBINERS[_which(call, WAVE_COMBINERS)][_is_float(call)], "reduce", 0
     )
+
+
+@translations.of("wave.ballot")
+def ballot(b: Builder, call: Call, x: Value) -> list[Value]:
+    """DXIL's form gives the four words in a struct."""
+    words = b.subgroup_ballot(BALLOT, x)
+    return b.lanes(words) if len(call.results) > 1 else [words]
 
 
 @translations.of("wave.active.countbits")
