@@ -25,8 +25,7 @@ KERNELS = {
     "bytes": "((global char *)out)[i] = in[i] >> 1; ((global short *)out)[32 + i] = in[i] * 999;",
     "bits": "out[i] = clz(in[i]) + popcount(in[i]) * 64 + mul_hi(in[i], 1 << 30) * 4096;",
     "ids": """out[i] = get_global_size(0) + 20 * get_local_size(in[i] & 3) + 400 * get_work_dim()
-        + 2000 * get_global_linear_id() + get_global_offset(0) + get_enqueued_local_size(1);
-        // Int64""",
+        + 2000 * get_global_linear_id() + get_global_offset(0) + get_enqueued_local_size(1);""",
     "table": "static constant int t[] = {3, 1, 4, 1, 5, 9, 2, 6}; out[i] = t[in[i] & 7];",
     "variable": "static global int t[] = {3, 1, 4, 1}; out[i] = (l & 1 ? t : in)[l & 3];",
     "private": "int a[4] = {0}; a[in[i] & 3] = i; out[i] = a[i & 3];",
@@ -49,6 +48,9 @@ KERNELS = {
         // Float64""",
     "zeros": """float x = in[i] < -40 ? NAN : in[i] > 40 ? INFINITY : in[i] * (l & 1) * -1.0f;
         out[i] = isnan(x * 0) + 2 * isinf(x / 0) + 4 * signbit(x + 0) + 8 * signbit(0 - x);""",
+    "wide counter": """int s = 0;
+        for (long k = in[i]; k < 3L << 32; k += (l + 8L) << 28) s += in[k >> 30 & 63];
+        out[i] = s;""",
     "longs": "out[i] = (in[i] * 0x123456789L) % 1000003; // Int64",
 }
 PRELUDE = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable

@@ -1,7 +1,7 @@
 """What is legal in a shader, and the few lowerings that only Vulkan needs.
 
 Each width but 32 is an optional device feature. So bytes are always held in words, and 16-bit
-values too, unless the module computes with halves.
+values too, unless the module computes with halves. A 64-bit index is a pair of words.
 """
 
 import functools
@@ -29,6 +29,13 @@ DIMENSIONS = 3
 TEXEL_ACCESSES = (op.G_TEXEL_LOAD, op.G_TEXEL_STORE)
 BIT_COUNTS = (op.G_CTPOP, op.G_CTLZ, op.G_CTLZ_ZERO_UNDEF, op.G_CTTZ_ZERO_UNDEF)
 MAY_ROUND_TWICE = frozenset(("contract", "afn", "reassoc"))
+INDEX_ARITHMETIC = frozenset((
+    *(op.COPY, op.G_FREEZE, op.G_PHI, op.G_SELECT, op.G_ICMP, op.G_ADD, op.G_SUB, op.G_MUL),
+    *(op.G_SEXT, op.G_ZEXT, op.G_ANYEXT, op.G_TRUNC, op.G_SHL, op.G_LSHR, op.G_ASHR),
+    *(op.G_AND, op.G_OR, op.G_XOR, op.G_SMIN, op.G_SMAX, op.G_UMIN, op.G_UMAX),
+    *(op.G_GLOBAL_ID, op.G_LOCAL_ID, op.G_GROUP_ID, op.G_GLOBAL_OFFSET, *op.SIZE_QUERIES),
+    *(op.G_GLOBAL_INDEX, op.G_LOCAL_INDEX),
+))  # fmt: skip
 
 
 def subtract_whole_multiples(b: "Builder", x: Value, y: Value) -> Value:
@@ -110,8 +117,8 @@ def on_words(shape: Shape) -> bool:
 
 
 @functools.cache
-def legality(has_halves: bool) -> Legality:
-    support = TypeSupport((1, 16, 32, 64) if has_halves else (1, 32, 64), LANES)
+def legality(has_halves: bool, has_longs: bool = True) -> Legality:
+    support = TypeSupport((1, 32, *[16] * has_halves, *[64] * has_longs), LANES)
     rules = shared_legality(support, 0, selector)
     rules.opcodes(op.G_SREM).custom_if(
         lambda shape: support.has(shape.type) and shape.type.element is not s1,
@@ -122,9 +129,10 @@ def legality(has_halves: bool) -> Legality:
     counts = rules.opcodes(*BIT_COUNTS).legal_if(on_words)
     counts.widen_scalar_to([s32], "J").narrow_scalar_to(s32, "J")
 
-    rules.opcodes(op.G_MERGE_VALUES).custom_if(has_types(s64, s32, s32), join_by_bitcast)
     unmerges = rules.opcodes(op.G_UNMERGE_VALUES).legal_if(gives_lanes)
-    unmerges.custom_if(has_types(s32, s32, s64), split_by_bitcast)
+    if has_longs:
+        rules.opcodes(op.G_MERGE_VALUES).custom_if(has_types(s64, s32, s32), join_by_bitcast)
+        unmerges.custom_if(has_types(s32, s32, s64), split_by_bitcast)
     signs = rules.opcodes(op.G_FCOPYSIGN).custom_if(
         has_types(s64, s64, s64), copy_sign_in_high_word
     )
@@ -159,5 +167,12 @@ def computes_with_halves(shape: Shape) -> bool:
     return shape.opcode not in (op.G_FPEXT, op.G_FPTRUNC) and 16 in float_widths(shape)
 
 
+def needs_longs(shape: Shape) -> bool:
+    """`size_t` and widened loop counters are not the source's wish, and are cheap in two words."""
+    is_wide = any(type.element.bits > 32 for type in shape.types)
+    return is_wide and shape.opcode not in INDEX_ARITHMETIC
+
+
 def legalize(module: Module) -> None:
-    legality(has_halves=any(map(computes_with_halves, module.code.used_shapes()))).run(module)
+    shapes = module.code.used_shapes()
+    legality(any(map(computes_with_halves, shapes)), any(map(needs_longs, shapes))).run(module)
