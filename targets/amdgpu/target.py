@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from mir.analysis.cfg import FlowGraph
 from mir.analysis.uniformity import Uniformity
 from mir.ir import opcodes as op
@@ -85,7 +87,11 @@ def select(module: Module) -> None:
 
 
 def _rules() -> list[Rule]:
-    return [*legality().own_rules(), *LEGAL_COMBINES, *PATTERNS, *selector.all_rules(), *PEEPHOLES]
+    """Patterns that build machine instructions are selection, which the interpreter cannot run."""
+    early, late = (
+        [evolve(rule, kind="selection") for rule in each] for each in (PATTERNS, PEEPHOLES)
+    )
+    return [*legality().own_rules(), *LEGAL_COMBINES, *early, *selector.all_rules(), *late]
 
 
 def _emit(module: Module) -> bytes:
