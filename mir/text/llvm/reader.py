@@ -24,8 +24,19 @@ DEFINED_FUNCTION = 1  # the meaning of its name; a named type's is above this
 
 
 def read_llvm(source: Source, context: Context, triple: str | None, default_triple: str) -> Module:
-    lexer = Lexer(source.data, vocabulary_of(context), is_mir=False)
-    declared = Declarations(source, lexer, range(len(source.data)), triple, default_triple)
+    def declare(source: Source) -> Declarations:
+        lexer = Lexer(source.data, vocabulary_of(context), is_mir=False)
+        return Declarations(source, lexer, range(len(source.data)), triple, default_triple)
+
+    try:
+        declared = declare(source)
+    except CompileError as error:
+        if "'alias'" not in error.diagnostics[0].message:
+            raise
+        from mir.text.llvm.respelling import resolve_aliases
+
+        declared = declare(Source(source.path, resolve_aliases(source.data)))
+    source, lexer = declared.source, declared.lexer
     declared.check_whole()
     try:
         return _read_bodies(declared, context)

@@ -13,6 +13,17 @@ _NAMED = re.compile(rf'%?("[^"\n]*"|{NAME}+)(:|\s*=)'.encode())
 _TERMINATOR = re.compile(rb"(ret|br|switch|unreachable)\b")
 _NO_VALUE = re.compile(rb"store\b|fence\b|[^@%]*\bcall\b[^@%]*\bvoid\b")
 _BLOCK_ADDRESS = re.compile(rb"@__[\w.]*_block_invoke(_\d+)?(?=\s+to\b)")
+_SYMBOL = rf'@(?:"[^"\n]*"|{NAME}+)'
+_ALIAS = re.compile(rf"^({_SYMBOL})\s*=[\w ]*\balias [^@\n]*({_SYMBOL}) *$".encode(), re.MULTILINE)
+_SYMBOL_OR_STRING = re.compile(rf'{_SYMBOL}|"[^"\n]*"'.encode())
+
+
+def resolve_aliases(text: bytes) -> bytes:
+    """Write each symbol in place of its other names, which C++ gives to constructors."""
+    listed = dict(_ALIAS.findall(text))
+    symbols = {alias: symbol for alias, symbol in listed.items() if symbol not in listed}
+    text = _ALIAS.sub(lambda found: b"" if found[1] in symbols else found[0], text)
+    return _SYMBOL_OR_STRING.sub(lambda found: symbols.get(found[0], found[0]), text)
 
 
 def respell(lexer: Lexer, first_numbers: dict[int, int]) -> bytes:
