@@ -38,7 +38,7 @@ def _add_kernel(
         raise Refusal(f"the kernel @{kernel.name} returns a value", "store it through a pointer")
     types = declarations.parameter_types[kernel.name]
     outer = tuple(map(_as_kernel_parameter, [module] * len(types), types, kernel.parameters))
-    if is_called or outer != types:
+    if is_called or outer != types or any(map(_needs_own_copy, kernel.parameters)):
         id = _wrap(declarations, kernel, types, outer)
     # From SPIR-V 1.4 on, the interface lists all variables, and not only the built-in ones.
     lists_all = b.version >= (1, 4)
@@ -50,6 +50,11 @@ def _add_kernel(
     b.OpEntryPoint("Kernel", id, kernel.name, *map(declarations.symbol, interface))
     for mode in execution_modes(kernel):
         b.OpExecutionMode(id, *mode)
+
+
+def _needs_own_copy(parameter: Parameter) -> bool:
+    """On Intel's runtime, work-items share an entry point's `byval` struct. A call copies it."""
+    return parameter.byval is not None and not {"readonly", "byref"} & {*parameter.attributes}
 
 
 def _as_kernel_parameter(module: Module, type: Type, parameter: Parameter) -> Type:
