@@ -48,6 +48,10 @@ KERNELS = {
         // Float64""",
     "zeros": """float x = in[i] < -40 ? NAN : in[i] > 40 ? INFINITY : in[i] * (l & 1) * -1.0f;
         out[i] = isnan(x * 0) + 2 * isinf(x / 0) + 4 * signbit(x + 0) + 8 * signbit(0 - x);""",
+    "zeros in lanes": """float x = l & 1 ? INFINITY : in[i] * -1e-30f * 1e-30f;
+        float4 v = (float4)(x, 0, 1, 2) * x;
+        float2 w = fma((float2)(x), (float2)(-x), (float2)(1, 0));
+        out[i] = isnan(v.y) + 2 * signbit(w.y) + 4 * (v.x + v.z + v.w + w.x > 1);""",
     "wide counter": """int s = 0;
         for (long k = in[i]; k < 3L << 32; k += (l + 8L) << 28) s += in[k >> 30 & 63];
         out[i] = s;""",
