@@ -62,6 +62,8 @@ class LegalizingBuilder(Builder):
                 reason = f"the rule '{rule.name}' is disabled"
         if shape.opcode in op.INTRINSICS:
             raise Refusal(f"this target has no built-in @{shape.attributes[0]} for these types")
+        if shape.opcode is op.G_RESOURCE:
+            raise Refusal("this target has no shader resources", "compile with -t vulkan or dxil")
         from mir.explain.misses import advice_on_failure
 
         advice = advice_on_failure(self.legality.candidates, shape, self.disabled, self.rule_uses)
