@@ -25,7 +25,9 @@ def choose_entry(module: Module) -> None:
             functions[name] = attrs.evolve(
                 functions[name], is_kernel=name == entry, linkage=linkage
             )
-        _keep(module, [entry])
+        # Selected code may use a global by another name, so it is pruned only if it must be.
+        if module.stage != "select" or len(defined) > 1:
+            _keep(module, [entry])
     for name, function in module.functions.items():
         if size and function.is_kernel and function.is_defined:
             if function.local_size not in (None, size):
