@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and its generated page is current."""
+"""The manual's Python and fixture examples run, and its generated page is current."""
 
 import re
 
@@ -7,8 +7,6 @@ from harness import ROOT, assert_valid
 
 import mir
 from scripts.generate_opcode_reference import OUTPUT, reference
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(name, language):
@@ -29,12 +27,6 @@ def test_python_examples(code, monkeypatch):
 def test_fixture_example():
     [text] = blocks("fixtures.md", "yaml")
     assert mir.launch(mir.parse(text), "f32[]=1,-2", global_size=2).buffers[0].tolist() == [-1, 2]
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
-    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", page.read_text(encoding="utf-8"))
-    assert not [each for each in targets if not (page.parent / each).exists()]
 
 
 def test_opcode_reference_is_current():

@@ -1,6 +1,5 @@
 """What goes wrong around a compile: full disks, signals, pipes, rival processes and long lives."""
 
-import gc
 import os
 import pty
 import resource
@@ -136,17 +135,22 @@ def test_exponential_inlining_is_refused_in_little_memory(tmp_path):
     assert_valid(gmir("compile", tmp_path / "tree.ll", "-o", "-").output)
 
 
-def test_ten_thousand_compiles_keep_memory_flat(monkeypatch):
-    monkeypatch.setenv("GMIR_VERIFY", "0")
-    monkeypatch.setattr(limits, "CACHED_ENTRIES", 3000)  # so that the caches fill many times over
-    monkeypatch.setattr(mir.ir.context, "_shared", mir.ir.context.Context())
-    for field in ("forced", "native", "may_compile"):
-        monkeypatch.setattr(mir.jit.tier, field, False)
-    blocks = []
-    for number in range(10_000):
-        body = f"%y{number} = mul i32 %x, {2 * number + 3}\n ret i32 %y{number}"
-        mir.compile(mir.parse(f"define i32 @f{number}(i32 %x) {{\n {body}\n}}"), optimize=0)
-        if number % 250 == 249:
-            gc.collect()
-            blocks.append(sys.getallocatedblocks())
-    assert max(blocks[20:]) < 1.05 * max(blocks[:20])
+MANY_COMPILES = """
+import gc, sys, mir, mir.limits
+mir.limits.CACHED_ENTRIES = 3000  # so that the caches fill many times over
+for number in range(10_000):
+    body = f"%y{number} = mul i32 %x, {2 * number + 3}\\n ret i32 %y{number}"
+    mir.compile(mir.parse(f"define i32 @f{number}(i32 %x) {{ {body} }}"), optimize=0)
+    if number % 250 == 249:
+        gc.collect()
+        print(sys.getallocatedblocks())
+"""
+
+
+def test_ten_thousand_compiles_keep_memory_flat():
+    environment = os.environ | {"GMIR_JIT": "0", "GMIR_VERIFY": "0"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", MANY_COMPILES], env=environment, cwd=ROOT
+    )
+    blocks = list(map(int, printed.split()))
+    assert len(blocks) == 40 and max(blocks[20:]) < 1.05 * max(blocks[:20])

@@ -131,6 +131,11 @@ def divide_by_newton(b: SelectionBuilder, x: Value, y: Value) -> Value:
 
     for _ in range(type.bits // 32):
         inverse = _float(b, "fma", residue(inverse, one), inverse, inverse)
+    if type.bits == 64:
+        # Where the divisor's bits are all ones, a step ends on a tie. Overshooting breaks it.
+        left = residue(inverse, one)
+        left = _float(b, "fma", left, b.constant(type.plain, 2.0**-52), left)
+        inverse = _float(b, "fma", left, inverse, inverse)
     quotient = _float(b, "mul", dividend, inverse)
     if type.bits == 32:
         quotient = _float(b, "fma", residue(quotient, dividend), inverse, quotient)
