@@ -14,12 +14,13 @@ from mir.ir.module import Global, Module
 from mir.ir.opcode import OPCODES
 from mir.ir.opcodes.groups import identity_of
 from mir.ir.shapes import Shape
-from mir.ir.types import Space, Type, array, i8, s32, scalar
+from mir.ir.types import Space, Type, array, handle, i8, s32, scalar
 from mir.ir.values import UNDEF, Value, symbol
 
 SCRATCH = "gmir.scratch"  # one place for each work-item
 LARGEST_OPEN_GROUP = 1024  # assumed where the host chooses the size
 WORKGROUP_SCOPE = 2  # SPIR-V's number, which the built-ins take
+EVENT = handle("spirv.Event")
 Lowering = Callable[..., Sequence[Value]]
 
 
@@ -114,38 +115,57 @@ def wait_at_barrier(b: Builder, *operands: Value) -> list[Value]:
     return []
 
 
-LOWERINGS: dict[Any, Lowering] = {
+def forget_event(b: Builder, *operands: Value) -> list[Value]:
+    """A wait is for all copies, so an event says nothing and needs no place in memory."""
+    return [] if b.shape.opcode is op.G_STORE else [b.constant(b.shape.type, 0)]
+
+
+EXCHANGES: dict[Any, Lowering] = {
     (op.G_GROUP_REDUCE, "workgroup"): reduce_through_memory,
     (op.G_GROUP_FREDUCE, "workgroup"): reduce_through_memory,
     (op.G_GROUP_BROADCAST, "workgroup"): broadcast_through_memory,
+}
+COPIES: dict[Any, Lowering] = {
     "__spirv_GroupAsyncCopy": copy_at_once,
     "__spirv_GroupWaitEvents": wait_at_barrier,
 }
 
 
-def _lowering_for(shape: Shape) -> Lowering | None:
-    if shape.opcode in op.INTRINSICS:
-        return LOWERINGS.get(shape.attributes[0])
-    return LOWERINGS.get((shape.opcode, *shape.attributes[:1]))
+def _exchange_lowering(shape: Shape) -> Lowering | None:
+    return EXCHANGES.get((shape.opcode, *shape.attributes[:1]))
+
+
+def _copy_lowering(shape: Shape) -> Lowering | None:
+    if shape.opcode in (op.G_LOAD, op.G_STORE):
+        return forget_event if shape.types[0] is EVENT else None
+    return COPIES.get(shape.attributes[0]) if shape.opcode in op.INTRINSICS else None
+
+
+def lower_asynchronous_copies(module: Module) -> None:
+    if any(map(_copy_lowering, module.code.used_shapes())):
+        _lower(module, _copy_lowering)
 
 
 def lower_work_group_functions(module: Module) -> None:
-    shapes = list(filter(_lowering_for, module.code.used_shapes()))
-    if not shapes:
-        return
-    from mir.ir.views import edit
-
-    if exchanged := [shape.type for shape in shapes if shape.opcode not in op.INTRINSICS]:
+    lower_asynchronous_copies(module)
+    shapes = module.code.used_shapes()
+    if exchanged := [shape.type for shape in shapes if _exchange_lowering(shape)]:
         sizes = (each.local_size for each in module.functions.values() if each.is_kernel)
         items = max([math.prod(size) if size else LARGEST_OPEN_GROUP for size in sizes], default=1)
         type = array(items * max(_slot_type(each).bytes for each in exchanged), i8)
         pointer = module.layout.pointer_to(Space.LOCAL)
         module.globals[SCRATCH] = Global(SCRATCH, type, pointer, UNDEF, False, "internal", 8)
+        _lower(module, _exchange_lowering)
+
+
+def _lower(module: Module, lowering_for: Callable[[Shape], Lowering | None]) -> None:
+    from mir.ir.views import edit
+
     with edit(module) as bodies:
         for body in bodies:
             for inst in body:
                 try:
-                    if lowering := _lowering_for(inst.shape):
+                    if lowering := lowering_for(inst.shape):
                         body.replace(inst, *lowering(body.insert_before(inst), *inst.operands))
                 except Refusal as refusal:
                     raise module.source.refuse(inst.origin, refusal) from None

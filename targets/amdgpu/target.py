@@ -12,6 +12,7 @@ from mir.ir.module import WAVE64, Module
 from mir.ir.opcode import ALLOCATES
 from mir.passes.structurize import structurize
 from mir.passes.structurize.reducible import give_cycles_one_entry
+from mir.passes.work_groups import lower_asynchronous_copies
 from mir.pipeline import find_pass, shared_stages
 from mir.rewrite.rewriter import Rule
 from mir.target import Line, Pass, Placed, Target
@@ -72,7 +73,7 @@ def pipeline(module: Module) -> dict[str, Sequence[Pass]]:
     tidy = [combine_words] * bool(module.options.optimize)
     lower = [check_cpu, load_arguments, promote_struct_arguments, legality().run, fill_in_facts]
     return {
-        "prepare": [keep_only_kernels, *shared["prepare"]],
+        "prepare": [keep_only_kernels, lower_asynchronous_copies, *shared["prepare"]],
         "combine": shared["combine"],
         "legalize": [*lower, *tidy, untangle_cycles, structurize],
         "regbankselect": [select_banks],
