@@ -138,7 +138,9 @@ def _is_native_update(shape: Shape) -> bool:
 
 
 def _memory_rules(rules: Legality) -> None:
-    rules.opcodes(op.G_FRAME_INDEX, op.G_GLOBAL_VALUE, op.G_FENCE, op.G_BARRIER).legal()
+    rules.opcodes(op.G_GLOBAL_VALUE, op.G_FENCE, op.G_BARRIER).legal()
+    objects = rules.opcodes(op.G_FRAME_INDEX)
+    objects.legal_if(lambda shape: shape.type.space is Space.PRIVATE).custom(memory.allot_on_stack)
     arithmetic = rules.opcodes(op.G_PTR_ADD, op.G_PTRTOINT, op.G_INTTOPTR).scalarize()
     arithmetic.legal_if(_has_address_width).custom(memory.resize_to_address)
     rules.opcodes(op.G_ADDRSPACE_CAST).scalarize().custom(memory.cast_through_aperture)

@@ -75,6 +75,15 @@ def cast_through_aperture(b: Builder, x: Value) -> Value:
     return b.inttoptr(type, b.select(is_null, null_address(type), cast))
 
 
+def allot_on_stack(b: Builder) -> Value:
+    """An object is in private memory, even where the input gives it a generic pointer."""
+    type = b.shape.type
+    if type.space is not Space.GENERIC:
+        raise Refusal(f"an object on the stack cannot be behind a {type}", "make it private")
+    private = b.layout.pointer_to(Space.PRIVATE)
+    return b.addrspace_cast(type, b.frame_index(private, *b.shape.attributes))
+
+
 def cast_if_in_aperture(b: Builder, x: Value) -> Value:
     """The high word says which memory a generic pointer leads to."""
     type = b.shape.type
