@@ -15,8 +15,9 @@ def references(module: Module) -> dict[str, list[str]]:
     constants, pairs = module.code.constants, column()
     _find_references(module.code, zeros(len(constants)), pairs)
     found: dict[str, list[str]] = {}
+    names = {number: constants[number].symbol for number in set(pairs)}
     for user, used in zip(pairs[::2], pairs[1::2], strict=True):
-        found.setdefault(constants[user].symbol, []).append(constants[used].symbol)
+        found.setdefault(names[user], []).append(names[used])
     for name, variable in module.globals.items():
         found[name] = list(addresses(variable.initializer))
     return found

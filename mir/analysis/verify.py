@@ -125,7 +125,7 @@ def accept(module: Module) -> None:
     _check_blocks(_Verifier(module))
     _check_ssa(module, arrange(module))
     pool_constants(module)
-    _check_symbols(module)
+    _check_symbols(module, IS_RETURN)  # each FUNCTION was made from its signature
 
 
 def verify(module: Module) -> None:
@@ -136,7 +136,7 @@ def verify(module: Module) -> None:
     if not is_in_order(graph):
         raise module.error(0, "a block is unreachable, or comes before its dominator")
     _check_ssa(module, graph)
-    _check_symbols(module)
+    _check_symbols(module, IS_FUNCTION | IS_RETURN)
 
 
 def _check_ssa(module: Module, graph: FlowGraph) -> None:
@@ -146,8 +146,10 @@ def _check_ssa(module: Module, graph: FlowGraph) -> None:
     _check_uses(verifier, graph, Dominators(graph))
 
 
-def _check_symbols(module: Module) -> None:
-    _check_references(_Verifier(module), module.code.shapes.opcodes.id(op.G_GLOBAL_VALUE))
+def _check_symbols(module: Module, traits: int) -> None:
+    """`traits` says which instructions to check against their own function's signature."""
+    global_value = module.code.shapes.opcodes.id(op.G_GLOBAL_VALUE)
+    _check_references(_Verifier(module), global_value, traits)
 
 
 def check_shapes(module: Module) -> None:
@@ -279,12 +281,12 @@ def _check_phis(verifier: _Verifier, graph: FlowGraph, state: Column) -> None:
 
 
 @hot_loop
-def _check_references(verifier: _Verifier, global_value: int) -> None:
+def _check_references(verifier: _Verifier, global_value: int, traits: int) -> None:
     code, function = verifier.code, 0
     for inst in range(code.length()):
         if code.has(inst, IS_FUNCTION):
             function = code.operand(inst, 0)
-        if code.has(inst, IS_FUNCTION | IS_RETURN):
+        if code.has(inst, traits):
             verifier.check_once(inst, function)
         elif code.has(inst, IS_CALL) or code.opcode(inst) == global_value:
             verifier.check_once(inst, code.operand(inst, 0))

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import mir
 from mir import plugins
 from mir.errors import CompileError, UsageError
+from mir.jit import tier
 
 OK, BAD_INPUT, BAD_USAGE, BUG, INTERRUPTED = 0, 1, 2, 70, 130
 
@@ -27,10 +28,18 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None:
-        arguments = sys.argv[1:]
-        gc.set_threshold(1_000_000)  # little here is garbage, and looking for it is slow
-        atexit.register(gc.freeze)
+    """Without `arguments`, this is the whole process."""
+    if arguments is not None:
+        return _run(arguments)
+    gc.set_threshold(1_000_000)  # little here is garbage, and looking for it is slow
+    status = _run(sys.argv[1:])
+    gc.freeze()
+    if sys.argv[1:2] == ["compile"] and tier.native and "multiprocessing" not in sys.modules:
+        atexit.register(os._exit, status)  # freeing large caches piece by piece takes 5% longer
+    return status
+
+
+def _run(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="gmir", description="A machine-IR back end for GPU kernels."
     )
