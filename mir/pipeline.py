@@ -61,9 +61,10 @@ def shared_stages(module: Module, can_call: bool = True) -> dict[str, list[Pass]
     inline = _where(IS_CALL, "inline") if can_call else find_pass("inline-all")
     prepare = [remove_unused, promote, inline, promote]
     if not can_call:
-        prepare += _where(ALLOCATES, "promote-pointer-arrays"), find_pass("dce")
+        prepare.append(_where(ALLOCATES, "promote-pointer-arrays"))
     if not module.options.optimize:
-        return {"prepare": [remove_unused] if can_call else prepare, "combine": []}
+        needed = [remove_unused] if can_call else [*prepare, find_pass("dce")]
+        return {"prepare": needed, "combine": []}
     prepare.append(_where(ALLOCATES, "copy-propagate-arrays"))
     return {"prepare": prepare, "combine": [find_pass("simplify"), remove_unused]}
 

@@ -111,7 +111,7 @@ class Call:
     def __init__(self) -> None:
         self.tables: list[Table] = []
         self.frames: dict[int, array[int]] = {}
-        self.integers: list[tuple[Table, str, array[int], int]] = []
+        self.integers: list[tuple[dict[str, int], str, array[int], int]] = []
 
     def word(self, value: Any) -> int:
         if isinstance(value, int):
@@ -123,18 +123,19 @@ class Call:
             self.tables.append(value)
             for name, kind in abi.fields(type(value)).items():  # type: ignore[arg-type]
                 if kind is int:
-                    self.integers.append((value, name, frame, len(frame)))
-                frame.append(self.word(getattr(value, name)))
+                    self.integers.append((vars(value), name, frame, len(frame)))
+                field = getattr(value, name)
+                frame.append(id(field) if kind is array else self.word(field))
         return self.frames[id(value)].buffer_info()[0]
 
     def fetch_integers(self) -> None:
-        for table, name, frame, index in self.integers:
-            setattr(table, name, frame[index])
+        for attributes, name, frame, index in self.integers:
+            attributes[name] = frame[index]
 
     def run_cold(self, number: int, method: str, *arguments: int) -> int:
         """Machine code calls this for a `cold` method."""
         self.fetch_integers()
         result = getattr(self.tables[number], method)(*arguments)
-        for table, name, frame, index in self.integers:
-            frame[index] = getattr(table, name)
+        for attributes, name, frame, index in self.integers:
+            frame[index] = attributes[name]
         return result or 0
