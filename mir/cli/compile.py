@@ -19,10 +19,12 @@ from mir.cli.common import (
 from mir.cli.workers import map_in_processes
 from mir.errors import UsageError
 from mir.ir.module import Module
-from mir.jit import tier
+from mir.jit import WORTH_LOADING, tier
 from mir.options import STAGES
 from mir.pipeline import compile, transform
 from mir.target import target_of
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,8 +46,19 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("-j needs a number from 1 up")
     _check_names(arguments)
     size = sum(os.path.getsize(name) for name in inputs if os.path.isfile(name))
+    if size >= WORTH_LOADING:
+        _keep_freed_memory()
     work = functools.partial(_compile_one, arguments, size // jobs)
     return _report(map_in_processes(work, inputs, jobs))
+
+
+def _keep_freed_memory() -> None:
+    """Each pass frees columns as large as the next one needs, and fresh pages are slow to get."""
+    import ctypes
+
+    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        tune(M_MMAP_THRESHOLD, 1 << 25)
+        tune(M_TRIM_THRESHOLD, 1 << 30)
 
 
 def _is_folder(arguments: argparse.Namespace) -> bool:
