@@ -61,7 +61,7 @@ class BankModel:
         return (
             TIED
             if len({each.element.bits for each in shape.types if each.bits}) == 1
-            or shape.opcode in _LANE_MOVES
+            or shape.opcode in _ALWAYS_TIED
             else FREE
         )
 
@@ -84,7 +84,8 @@ class BankModel:
         return bank if isinstance(bank, int) else 0 if bank is None else self.banks.id(bank)
 
 
-_LANE_MOVES = (
+_ALWAYS_TIED = (
+    op.G_ATOMICRMW_XCHG,
     *(op.G_SELECT, op.G_EXTRACT_VECTOR_ELT, op.G_INSERT_VECTOR_ELT),
     *(op.G_GROUP_BROADCAST, op.G_SUBGROUP_SHUFFLE),
 )

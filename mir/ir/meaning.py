@@ -305,8 +305,10 @@ def _on_unknown(shape: Shape, defined: Evaluator) -> Evaluator:
 
     def evaluate(*operands: Lane) -> Any:
         if any(x is POISON for x in operands):
-            if opcode.spread is Spread.DIVIDES:  # a poison divisor might be 0
-                defined(0, 0 if operands[1] is POISON else split(operands[1], 0)[0])
+            if opcode.spread is Spread.DIVIDES:  # poison might be 0, or the least value
+                defined(
+                    1 << widths[0] - 1, 0 if operands[1] is POISON else split(operands[1], 0)[0]
+                )
             return [POISON] * len(shape.results) if several else POISON
         pairs = list(map(halves, operands, widths, floats))
         is_exhaustive = sum([unknown.bit_count() for _, unknown in pairs]) <= FEW_BITS

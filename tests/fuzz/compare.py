@@ -17,7 +17,7 @@ from mir.ir.values import bits_to_float
 from mir.run.launches import Launch, Outcome
 from mir.target import find_target
 
-MAX_STEPS = 1_000_000
+MAX_STEPS = 10_000_000  # a division of a thousand bits is a long loop
 SLACK = {16: 2e-2, 32: 2e-3, 64: 1e-6}  # wide enough for OpenCL's half_ and native_ functions
 STEPS = (*GENERIC_STAGES, "validate", "device")
 # Some programs only move data, so that their objects and copies meet each other.

@@ -141,7 +141,7 @@ def call(p):
 @statement(1)
 def work_together(p):
     b, chance, type = p.b, p.chance, p.chance.choice((s32, s64))
-    if p.depth == 1:  # where all work-items pass
+    if p.may_synchronize():
         scan, roll = chance.choice(op.SCANS), chance.random()
         if roll < 0.5:
             combiner = chance.choice(("add", "smin", "umin", "smax", "umax"))

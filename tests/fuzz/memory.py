@@ -263,9 +263,7 @@ def atomic(p):
 @statement(1)
 def exchange_through_local_memory(p):
     b, type, name = p.b, p.type(), f"{p.name}.{len(p.b.globals)}"
-    # Across a barrier, Intel's runtime gives every work-item the last one's negated float.
-    negates = any(inst.opcode is op.G_FNEG for inst in b.instructions[p.first_instruction :])
-    if p.depth == 1 and not negates:  # at depth 1, all work-items pass
+    if p.may_synchronize():
         step, memory = round_up(type.bytes, SLOT_ALIGNMENT), Memory(type, SLOT_ALIGNMENT)
         b.variable(name, array(ITEMS * step, i8), "local")
         b.globals[name].align, me = SLOT_ALIGNMENT, b.local_id(s64, 0)

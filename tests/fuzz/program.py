@@ -104,6 +104,11 @@ class Program:
             self.run_statements()
             return [self.value(type) for type in types]
 
+    def may_synchronize(self):
+        """All work-items must pass. And across a barrier, Intel's runtime mixes up negations."""
+        built = self.b.instructions[self.first_instruction :]
+        return self.depth == 1 and not any(inst.opcode.name == "G_FNEG" for inst in built)
+
     def define(self, *values):
         self.values += values
 
