@@ -97,7 +97,8 @@ class Column {
     const made = element("div", {
       class: `row ${row.kind ?? ""} ${this.isLit(row) ? "lit" : ""} ${isChosen ? "chosen" : ""}`,
       role: "option", "aria-selected": String(Boolean(isChosen)),
-      onclick: () => this.choose(index),
+      // Not on click: a scroll or a resize may replace the row before the button comes up.
+      onmousedown: (event) => event.button === 0 && this.choose(index),
     }, row.margin && span("margin", row.margin), this.isPlain ? text : coloured(text),
     row.words && span("words", row.words));
     made.style.top = `${index * ROW_HEIGHT}px`;
